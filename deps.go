@@ -1,0 +1,43 @@
+//go:build deps
+
+// Package drover keeps go.mod's pins in place for packages that are being written.
+package drover
+
+import (
+	_ "code.gitea.io/sdk/gitea"
+	_ "github.com/agnivade/levenshtein"
+	_ "github.com/bmatcuk/doublestar/v4"
+	_ "github.com/bradleyfalzon/ghinstallation/v2"
+	_ "github.com/cenkalti/backoff/v5"
+	_ "github.com/docker/docker/client"
+	_ "github.com/docker/docker/pkg/stdcopy"
+	_ "github.com/docker/go-units"
+	_ "github.com/getkin/kin-openapi/openapi3filter"
+	_ "github.com/getkin/kin-openapi/routers/gorillamux"
+	_ "github.com/goccy/go-yaml"
+	_ "github.com/gofrs/flock"
+	_ "github.com/google/go-github/v60/github"
+	_ "github.com/google/renameio/v2"
+	_ "github.com/invopop/jsonschema"
+	_ "github.com/santhosh-tekuri/jsonschema/v6"
+	_ "github.com/shirou/gopsutil/v4/process"
+	_ "github.com/spf13/cobra"
+	_ "github.com/stretchr/testify/require"
+	_ "github.com/temporalio/ui-server/v2/server"
+	_ "github.com/yuin/goldmark"
+	_ "github.com/zricethezav/gitleaks/v8/detect"
+	_ "go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	_ "go.opentelemetry.io/otel/exporters/prometheus"
+	_ "go.temporal.io/sdk/contrib/envconfig"
+	_ "go.temporal.io/sdk/contrib/opentelemetry"
+	_ "go.temporal.io/sdk/testsuite"
+	_ "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	_ "go.temporal.io/server/temporal"
+	_ "gocloud.dev/blob/fileblob"
+	_ "gocloud.dev/blob/s3blob"
+	_ "golang.org/x/sync/errgroup"
+	_ "golang.org/x/term"
+	_ "golang.org/x/text/encoding/unicode"
+	_ "golang.org/x/time/rate"
+	_ "pgregory.net/rapid"
+)
