@@ -1,0 +1,47 @@
+package forge
+
+import (
+	"context"
+	"slices"
+)
+
+// OpenIssuesWith keeps the open issues that carry label. A forge's own filter
+// is not enough: GitHub's lets pull requests in, and Gitea's ignores a label
+// that it doesn't know.
+func OpenIssuesWith(items []Item, label string) []Item {
+	return slices.DeleteFunc(items, func(item Item) bool {
+		return item.IsPull || !item.Open || !item.Labels.Has(label)
+	})
+}
+
+// FirstOpen returns the first pull request that is open.
+func FirstOpen(prs []PullRequest) (PullRequest, bool) {
+	for _, pr := range prs {
+		if pr.Open {
+			return pr, true
+		}
+	}
+	return PullRequest{}, false
+}
+
+// Run carries out the request over a network: it reads the pull request, calls
+// send if that doesn't settle it, and after a failure reads again.
+func (r MergeRequest) Run(ctx context.Context, pulls PullRequests, send func(PullRequest) (MergeResult, error)) (MergeResult, error) {
+	pr, err := pulls.PullRequest(ctx, r.Number)
+	if err != nil {
+		return MergeResult{}, err
+	}
+	if result, settled, err := r.Settled(pr); settled {
+		return result, err
+	}
+	result, sendErr := send(pr)
+	if sendErr == nil {
+		return result, nil
+	}
+	if pr, err = pulls.PullRequest(ctx, r.Number); err == nil {
+		if result, settled, err := r.Settled(pr); settled {
+			return result, err
+		}
+	}
+	return MergeResult{}, sendErr
+}
