@@ -1,0 +1,142 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on the file, far above real use: a thousand repositories with their
+// own gates take about 300 KB and 30,000 values.
+const (
+	maxFileBytes = 4 << 20
+	maxDepth     = 32
+	maxValues    = 500_000
+)
+
+// Load reads and checks the file at path. Mistakes in it come back together as
+// an *Error; a missing file is an error that wraps fs.ErrNotExist.
+func Load(path string) (*Config, error) {
+	data, err := readLimited(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w; write one with `drover init`, or name one with --config", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse is Load for content that is in memory. Relative paths in it start at
+// the directory of path.
+func Parse(path string, data []byte) (*Config, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, fmt.Errorf("locating %s: %w", path, err)
+	}
+	root, problem := parseYAML(data)
+	if problem != nil {
+		problem.File = path
+		return nil, &Error{Problems: []Problem{*problem}}
+	}
+	c := builtIn()
+	c.Path = absolute
+	r := newReport(path)
+	decodeConfig(r, root, c)
+	if c.Version > Version {
+		// Its other keys may be right for the version that it names.
+		r.problems = nil
+		r.addf("version", "this file is version %d and this drover reads up to %d; upgrade drover", c.Version, Version)
+		return nil, r.err()
+	}
+	return finish(r, c)
+}
+
+// Default is the configuration when there is no file. It fails only if the
+// user has no home directory to keep data in.
+func Default() (*Config, error) { return finish(newReport(""), builtIn()) }
+
+func finish(r *report, c *Config) (*Config, error) {
+	c.complete(r)
+	c.check(r)
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func readLimited(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+}
+
+// parseYAML returns the file's one document. The library decodes UTF-8 and
+// UTF-16, byte order marks and line endings.
+func parseYAML(data []byte) (*yaml.Node, *Problem) {
+	if len(data) > maxFileBytes {
+		return nil, &Problem{Message: fmt.Sprintf("larger than the limit of %d MiB; move repeated settings under `defaults:`", maxFileBytes>>20)}
+	}
+	root := &yaml.Node{Kind: yaml.MappingNode}
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			values := 0
+			return root, measure(root, 0, &values)
+		case err != nil:
+			return nil, syntaxProblem(data, err)
+		case isNull(document.Content[0]):
+		case root.Line > 0:
+			return nil, &Problem{Line: document.Line, Message: "a second YAML document starts here; remove the `---`"}
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// measure walks the document with its aliases expanded, so that an alias bomb
+// or a cycle is refused before anything else follows one.
+func measure(n *yaml.Node, depth int, values *int) *Problem {
+	if *values++; *values > maxValues {
+		return &Problem{Line: n.Line, Message: fmt.Sprintf("more than %d values once aliases are expanded; move repeated settings under `defaults:`", maxValues)}
+	}
+	if depth > maxDepth {
+		return &Problem{Line: n.Line, Message: fmt.Sprintf("nested more than %d deep; does an alias refer to its own anchor?", maxDepth)}
+	}
+	for _, inner := range resolve(n).Content {
+		if problem := measure(inner, depth+1, values); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
+var (
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	tabIndent   = regexp.MustCompile(`(?m)^ *\t`)
+	encodingErr = regexp.MustCompile(`UTF-8|Unicode|control characters`)
+)
+
+func syntaxProblem(data []byte, err error) *Problem {
+	m := syntaxError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(m[1]) // zero when the library names no line
+	if encodingErr.MatchString(m[2]) {
+		return &Problem{Line: line, Message: m[2] + "; save the file as UTF-8"}
+	}
+	for _, at := range tabIndent.FindAllIndex(data, maxProblems) {
+		// The library names the tab's line, or the one before it.
+		if tabLine := 1 + bytes.Count(data[:at[0]], []byte("\n")); tabLine == line || tabLine == line+1 {
+			return &Problem{Line: tabLine, Message: "indented with a tab, which YAML forbids; indent with spaces"}
+		}
+	}
+	return &Problem{Line: line, Message: "not valid YAML: " + m[2] + "; check the indentation, and quote values that start with * or hold a colon"}
+}
