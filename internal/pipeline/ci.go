@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"slices"
+)
+
+// CIState is what a commit's checks add up to.
+type CIState string
+
+// The states of CI. No checks yet is pending, and neither that nor unreadable is green or red.
+const (
+	CIAbsent     CIState = "none"
+	CIPending    CIState = "pending"
+	CIGreen      CIState = "green"
+	CIRed        CIState = "red"
+	CIRedOnBase  CIState = "red_on_base"
+	CIUnreadable CIState = "unreadable"
+)
+
+func (c CIState) allowsMerge() bool { return c == CIGreen || c == CIAbsent }
+
+// CheckState is how one check stands.
+type CheckState string
+
+// The states of a check. One that never ran failed for want of a runner or of credit.
+const (
+	CheckPending  CheckState = "pending"
+	CheckPassed   CheckState = "passed"
+	CheckFailed   CheckState = "failed"
+	CheckSkipped  CheckState = "skipped"
+	CheckNeverRan CheckState = "never_ran"
+)
+
+// Check is the newest attempt of one check.
+type Check struct {
+	ID    string     `json:"id"`
+	Name  string     `json:"name"`
+	State CheckState `json:"state"`
+}
+
+// CI is the verdict on a commit's checks.
+type CI struct {
+	State  CIState `json:"state"`
+	Reason string  `json:"reason,omitempty"`
+	// Failed lists the failures that are the change's own.
+	Failed []Check `json:"failed,omitempty"`
+}
+
+// Checks is all that a verdict on CI rests on.
+type Checks struct {
+	Head, Base []Check
+	// Required limits the verdict to these names, and all must report.
+	Required []string
+	// Defined says that the repository holds a CI definition.
+	Defined bool
+	// Reran lists the attempts that are being run again, whose results no longer count.
+	Reran []string
+}
+
+// maxFailedChecks bounds the findings of one repair. The rest come up in the next, if they outlast it.
+const maxFailedChecks = 10
+
+// Judge adds up the checks.
+func (c Checks) Judge() CI {
+	if len(c.Head) == 0 && len(c.Base) == 0 && len(c.Required) == 0 && !c.Defined {
+		return CI{State: CIAbsent, Reason: "the repository has no CI"}
+	}
+	names := map[CheckState][]string{}
+	var own []Check
+	var ownNames, inherited []string
+	for _, check := range c.Head {
+		if len(c.Required) > 0 && !slices.Contains(c.Required, check.Name) {
+			continue
+		}
+		if slices.Contains(c.Reran, check.ID) {
+			check.State = CheckPending
+		}
+		names[check.State] = append(names[check.State], check.Name)
+		switch {
+		case check.State != CheckFailed:
+		case slices.ContainsFunc(c.Base, func(b Check) bool { return b.Name == check.Name && b.State == CheckFailed }):
+			inherited = append(inherited, check.Name)
+		default:
+			own, ownNames = append(own, check), append(ownNames, check.Name)
+		}
+	}
+	own = own[:min(len(own), maxFailedChecks)]
+	absent := slices.DeleteFunc(slices.Clone(c.Required), func(name string) bool {
+		return slices.ContainsFunc(c.Head, func(check Check) bool { return check.Name == name })
+	})
+	switch {
+	case len(names[CheckPending]) > 0:
+		return CI{State: CIPending, Reason: "waiting for " + List(names[CheckPending]), Failed: own}
+	case len(own) > 0:
+		return CI{State: CIRed, Reason: List(ownNames) + " failed", Failed: own}
+	case len(inherited) > 0:
+		return CI{State: CIRedOnBase, Reason: List(inherited) + " failed, as on the base, so the change is not to blame"}
+	case len(names[CheckNeverRan]) > 0:
+		return CI{State: CIPending, Reason: List(names[CheckNeverRan]) + " never ran; look at the runners and billing"}
+	case len(absent) > 0:
+		return CI{State: CIPending, Reason: "the required check " + List(absent) + " has not reported"}
+	case len(names[CheckPassed]) > 0:
+		return CI{State: CIGreen, Reason: Count(len(names[CheckPassed]), "check") + " passed"}
+	case len(names[CheckSkipped]) > 0:
+		return CI{State: CIPending, Reason: "every check was skipped: " + List(names[CheckSkipped])}
+	}
+	return CI{State: CIPending, Reason: "no check has reported yet"}
+}
+
+func (s *State) takeCI(ci CI, before *Pull) {
+	pub := &s.Publication
+	switch {
+	case ci.State.allowsMerge():
+		s.closeFindings(from(SourceCI))
+		if ci.State == CIGreen && (before == nil || before.CI.State != CIGreen) {
+			s.Counters.CIFixes, s.Breaker.Total = 0, 0
+		}
+	case before != nil && before.CI.State.allowsMerge():
+		pub.WaitingSince = s.Now // someone has started it again
+	}
+	pub.BaseWasRed = pub.BaseWasRed || ci.State == CIRedOnBase
+}
+
+// CIRead is the result of DoReadCI: a free re-run where one could be had, else findings.
+type CIRead struct {
+	Reran    []string  `json:"reran,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+func (e CIRead) apply(s *State) {
+	if len(e.Findings) == 0 {
+		s.Publication.Reran = append(s.Publication.Reran, e.Reran...)
+		s.Publication.WaitingSince, s.Stale = s.Now, true
+		return
+	}
+	s.Counters.CIFixes++
+	s.settle(from(SourceCI), e.Findings)
+}

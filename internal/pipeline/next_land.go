@@ -1,0 +1,145 @@
+package pipeline
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// maxMergeTries bounds a race with a base or pull request that never holds still.
+	maxMergeTries = 20
+	// No event tells of a mended base or a changed protection rule, so these waits look again.
+	redBaseRecheck = 5 * time.Minute
+	refusalRecheck = time.Hour
+)
+
+// land takes an open pull request through CI and people's review to its merge.
+func (s *State) land() Step {
+	pull := s.Facts.Pull
+	switch {
+	case pull == nil:
+		return Step{Do: DoObserve}
+	case pull.Base != s.Policy.Base:
+		return record(s.blocked(fmt.Sprintf("the pull request now targets %s, but the change was checked against %s", pull.Base, s.Policy.Base),
+			"set its base back, or merge it yourself"))
+	case !s.Publication.Enqueued.IsZero():
+		return s.awaitMergeQueue()
+	case s.Landing == nil || s.Landing.Change.Base != pull.BaseHead:
+		return Step{Do: DoIntegrate}
+	case s.Landing.Empty:
+		return record(s.needsPerson(s.Policy.Base + " already holds everything in this change"))
+	case len(s.Landing.Conflicts) > 0:
+		return s.repairAgainstBase("it conflicts in " + List(s.Landing.Conflicts))
+	case !pull.CI.State.allowsMerge():
+		return s.awaitCI(pull.CI)
+	case pull.Draft && s.Policy.Draft && !s.Publication.Readied:
+		return Step{Do: DoMarkReady}
+	}
+	if objection := pull.objection(); objection != "" {
+		return await(StageAwaitingReview, objection, "")
+	}
+	return s.approved(EffectMerge, s.merge())
+}
+
+func (s *State) merge() Step {
+	pull, landing := s.Facts.Pull, s.Landing
+	inTurn := func(do Action, reason string) Step {
+		return Step{Do: do, Stage: StageMerge, Reason: reason, place: drop, turn: need}
+	}
+	switch {
+	case pull.Missing != "":
+		return await(StageAwaitingReview, pull.Missing, "")
+	case s.Publication.Refusal != "":
+		return await(StageAwaitingReview, "the forge refused the merge: "+s.Publication.Refusal, "meet its rule, or merge by hand").
+			until(s.Facts.At.Add(refusalRecheck))
+	case s.Counters.MergeTries >= maxMergeTries:
+		return record(s.blocked(fmt.Sprintf("the base or the pull request changed during each of %d tries to merge", maxMergeTries), "wait for a quieter moment"))
+	case landing.Gates == nil:
+		return inTurn(DoRunGates, "running the gates on the tree that will land").of(SubjectLanding)
+	case !landing.Gates.Passed() && landing.BaseGates == nil:
+		return inTurn(DoRunGates, "running the gates on the new base").of(SubjectLandingBase)
+	case landing.baseIsToBlame():
+		return s.awaitBounded(fmt.Sprintf("%s itself fails %s", s.Policy.Base, List(landing.BaseGates.Failed())), redBaseRecheck)
+	case !landing.Gates.Passed():
+		return s.repairAgainstBase("together they fail " + List(landing.Gates.Failed()))
+	case pull.MustBeUpToDate && landing.Behind:
+		step := inTurn(DoRecord, "bringing the branch up to date, as its protection demands")
+		step.Event = refreshed{}
+		return step
+	}
+	return inTurn(DoMerge, "merging")
+}
+
+func (s *State) repairAgainstBase(problem string) Step {
+	if s.Counters.Conflicts >= s.Policy.Limits.Conflicts {
+		return record(s.needsPerson(fmt.Sprintf("the change clashes with %s again after %s: %s",
+			s.Policy.Base, Count(s.Counters.Conflicts, "repair"), problem)))
+	}
+	return record(clashed{})
+}
+
+func (s *State) awaitCI(ci CI) Step {
+	overdue := !s.Facts.At.Before(s.deadline())
+	switch {
+	case ci.State == CIRedOnBase:
+		return s.awaitBounded(ci.Reason, redBaseRecheck)
+	case ci.State != CIRed && (!overdue || len(ci.Failed) == 0):
+		return s.awaitBounded(ci.Reason, s.Policy.Limits.CIWait)
+	case s.Publication.BaseWasRed && s.Landing.Behind:
+		return record(refreshed{}) // the mended base may be all that it needs
+	case s.Counters.CIFixes >= s.Policy.Limits.CIFixes:
+		return record(s.needsPerson(fmt.Sprintf("CI is still red after %s: %s", Count(s.Counters.CIFixes, "repair"), ci.Reason)))
+	}
+	return Step{Do: DoReadCI, Stage: StageAwaitingCI, Reason: ci.Reason, turn: drop}
+}
+
+func (s *State) awaitMergeQueue() Step {
+	if !s.Facts.Pull.Queued && s.Facts.At.After(s.Publication.Enqueued.Add(mergeQueueLag)) {
+		return record(s.needsPerson("the merge queue dropped the pull request"))
+	}
+	recheck := redBaseRecheck
+	if !s.Facts.Pull.Queued {
+		recheck = mergeQueueLag
+	}
+	return s.awaitBounded("in the forge's merge queue", recheck)
+}
+
+// mergeQueueLag is how long a forge may take to show a pull request as queued.
+const mergeQueueLag = time.Minute
+
+func (s *State) deadline() time.Time { return s.Publication.WaitingSince.Add(s.Policy.Limits.CIWait) }
+
+// awaitBounded waits for the forge's machines, and stops for a person after ci_wait.
+func (s *State) awaitBounded(reason string, recheck time.Duration) Step {
+	deadline := s.deadline()
+	if !s.Facts.At.Before(deadline) {
+		return record(s.blocked(fmt.Sprintf("gave up after %s: %s", s.Policy.Limits.CIWait, reason), "see to it on the forge"))
+	}
+	step := await(StageAwaitingCI, reason, "").until(earlier(deadline, s.Facts.At.Add(recheck)))
+	// Without its turn, a branch that was just brought up to date would fall behind again.
+	if s.Publication.Refreshed && s.Facts.Pull.MustBeUpToDate && s.Facts.Pull.CI.State == CIPending {
+		step.turn = keep
+	}
+	return step
+}
+
+// conclude checks what landed, whoever merged it, and leaves the receipt.
+func (s *State) conclude() Step {
+	step := Step{Stage: StageMerge, place: drop}
+	switch {
+	case s.Merge.Landed == nil:
+		step.Do, step.Reason = DoReadLanded, "reading what landed"
+	case s.Merge.Gates == nil:
+		step.Do, step.Subject, step.Reason = DoRunGates, SubjectLanded, "running the gates on what landed, which is not the tree that was gated"
+	default:
+		step.Do, step.Reason, step.turn = DoConclude, "closing the issue", drop
+	}
+	return step
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

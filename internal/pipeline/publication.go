@@ -1,0 +1,186 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Publication is what drover has put on the forge.
+type Publication struct {
+	Branch string `json:"branch,omitempty"`
+	// Commit is made but not yet pushed.
+	Commit *Commit `json:"commit,omitempty"`
+	// Head is the branch's tip as last seen, with its Tree and its merge Base.
+	Head string `json:"head,omitempty"`
+	Tree string `json:"tree,omitempty"`
+	Base string `json:"base,omitempty"`
+	// Heads lists the commits that have carried the current change.
+	Heads []string `json:"heads,omitempty"`
+	// Refreshed says that the change is drover's clean merge of itself with a newer base.
+	Refreshed bool `json:"refreshed,omitempty"`
+
+	PullRequest int    `json:"pull_request,omitempty"`
+	URL         string `json:"url,omitempty"`
+	// Described is the change that the pull request's text tells of.
+	Described string `json:"described,omitempty"`
+	Readied   bool   `json:"readied,omitempty"`
+
+	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	Reran        []string  `json:"reran,omitempty"`
+	BaseWasRed   bool      `json:"base_was_red,omitempty"`
+	// ObjectedAt is when a person last found fault. An older approving review does not answer that.
+	ObjectedAt time.Time `json:"objected_at,omitzero"`
+	Refusal    string    `json:"refusal,omitempty"`
+	Enqueued   time.Time `json:"enqueued,omitzero"`
+}
+
+// Commit is a commit that travels to the publisher as a bundle.
+type Commit struct {
+	SHA    string `json:"sha"`
+	Bundle Ref    `json:"bundle"`
+}
+
+func (s *State) unpublished() bool {
+	return s.Change == nil || s.Change.Tree != s.Publication.Tree || s.Change.Base != s.Publication.Base
+}
+
+func (s *State) pushedByPerson() bool {
+	return s.Publication.Head != "" && s.Facts.Head != "" && s.Facts.Head != s.Publication.Head
+}
+
+// Committed is the result of DoCommit.
+type Committed struct {
+	Branch string `json:"branch"`
+	Commit Commit `json:"commit"`
+}
+
+func (e Committed) apply(s *State) {
+	s.useApproval(EffectCommit)
+	s.Publication.Branch, s.Publication.Commit = e.Branch, &e.Commit
+}
+
+// Pushed is the result of DoPush.
+type Pushed struct {
+	// Overtaken says that someone else got to the branch first, and nothing was pushed.
+	Overtaken bool `json:"overtaken,omitempty"`
+}
+
+func (e Pushed) apply(s *State) {
+	pub := &s.Publication
+	commit := pub.Commit
+	pub.Commit = nil
+	if e.Overtaken {
+		if pub.Head == "" {
+			pub.Branch = ""
+		}
+		s.Stale = true
+		if s.Counters.MergeTries++; s.Counters.MergeTries >= maxMergeTries {
+			s.blocked("the branch keeps moving under drover's pushes", "leave it alone for a while").apply(s)
+		}
+		return
+	}
+	s.useApproval(EffectPush)
+	s.branchIsAt(commit.SHA, *s.Change)
+	s.Counters.Rounds, s.Counters.EmptyRuns, s.Breaker.Total = 0, 0, 0
+}
+
+func (s *State) branchIsAt(head string, content Change) {
+	pub := &s.Publication
+	pub.Head, pub.Tree, pub.Base = head, content.Tree, content.Base
+	pub.Heads = keepLast(append(pub.Heads, head), 2*maxMergeTries)
+	pub.WaitingSince, pub.Reran, pub.BaseWasRed, pub.Enqueued = s.Now, nil, false, time.Time{}
+	s.Facts.Head, s.Facts.Pull, s.Landing = head, nil, nil
+}
+
+// Described is the result of DoOpenPullRequest.
+type Described struct {
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+}
+
+func (e Described) apply(s *State) {
+	s.useApproval(EffectPullRequest)
+	pub := &s.Publication
+	pub.PullRequest, pub.URL, pub.Described, pub.WaitingSince = e.Number, e.URL, s.Change.ID, s.Now
+	pub.Heads = appendNew(pub.Heads, pub.Head)
+	s.enter(StageAwaitingCI)
+	s.Reason = "reading the checks"
+}
+
+func (s *State) owesAnswers() bool {
+	return s.anyFinding(func(f Finding) bool { return f.State == Answered && f.Thread != nil })
+}
+
+// answeredThreads tells each author what was done, now that it is on the branch.
+type answeredThreads struct{}
+
+func (answeredThreads) apply(s *State) {
+	for i, f := range s.Findings {
+		if f.State != Answered || f.Thread == nil {
+			continue
+		}
+		opening := map[string]string{"fixed": "Fixed in", "already_correct": "Already so in", "disputed": "Left as it is in"}[f.Answer.Kind]
+		text := fmt.Sprintf("%s %s. %s", opening, Short(s.Publication.Head), f.Answer.Note)
+		if f.Thread.ID == 0 {
+			text = fmt.Sprintf("On the review by %s (%s): %s", f.Source.Name, Clip(f.Text, 80), text)
+		}
+		for _, citation := range f.Answer.Evidence {
+			text += fmt.Sprintf("\n\nChecked in %s: %s", citation.Path, citation.Quote)
+		}
+		s.owe(ForgeNote{Key: "answer-" + f.Key, Thread: *f.Thread, Text: strings.TrimSpace(text)})
+		s.Findings[i].Thread = nil
+		// A bot never approves. It objects again to the new head if it must.
+		if f.Source.Kind == SourceBot {
+			s.Findings[i].State = Closed
+		}
+	}
+}
+
+// Readied is the result of DoMarkReady.
+type Readied struct{}
+
+func (Readied) apply(s *State) { s.Publication.Readied, s.Stale = true, true }
+
+// PushAdopted is the result of DoAdoptPush.
+type PushAdopted struct {
+	Head string `json:"head"`
+	// Pushed is what the head holds. Change is that together with drover's unpushed work.
+	Pushed    Change   `json:"pushed"`
+	Change    Change   `json:"change"`
+	Conflicts []string `json:"conflicts,omitempty"`
+}
+
+func (e PushAdopted) apply(s *State) {
+	if e.Head == s.Publication.Head {
+		s.Facts.Head, s.Facts.Pull = e.Head, nil
+		return
+	}
+	building := s.Change == nil
+	if !building {
+		s.adopt(e.Change)
+		s.resetCounters()
+		s.Counters.Round++
+		s.Counters.Rounds++
+		// The person may have mended what the machines found. Their sources will say.
+		for i, f := range s.Findings {
+			if f.open() && !from(SourcePerson, SourceBot)(f) {
+				s.Findings[i].State = Answered
+			}
+		}
+		s.raiseConflicts(e.Conflicts, "a person's push to the branch")
+	}
+	s.branchIsAt(e.Head, e.Pushed)
+	if building || s.unpublished() {
+		s.Publication.Heads = nil
+	}
+}
+
+func (s *State) raiseConflicts(paths []string, with string) {
+	for _, path := range paths {
+		s.raise(Finding{
+			Source: Source{Kind: SourceConflict}, Key: path, Path: path,
+			Text: fmt.Sprintf("The change conflicts here with %s, which has been merged into the workspace. Keep what both sides meant, and leave no conflict marker.", with),
+		})
+	}
+}

@@ -1,0 +1,223 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Work is what agents carry from one run to the next.
+type Work struct {
+	// Step numbers the paid steps. Every attempt at one step shares its key, and so its stored result.
+	Step     int `json:"step,omitempty"`
+	Attempts int `json:"attempts,omitempty"` // failed, at this step
+	Changes  int `json:"changes,omitempty"`
+
+	Conversation Conversation `json:"conversation,omitzero"`
+	Checkpoint   *Checkpoint  `json:"checkpoint,omitempty"`
+	Abandoned    *Change      `json:"abandoned,omitempty"`
+	// Summary is the builder's account. Reviewers never see it.
+	Summary string `json:"summary,omitempty"`
+
+	// Notes are people's and the architect's guidance, and hold for the rest of the run.
+	Notes []Note `json:"notes,omitempty"`
+	// Notices are drover's own words to the next agent.
+	Notices []string `json:"notices,omitempty"`
+	// Inputs are the files and gates that the architect asked to have in prompts.
+	Inputs       []string `json:"inputs,omitempty"`
+	RefusedHosts []string `json:"refused_hosts,omitempty"`
+}
+
+// Conversation is an agent's saved context. Only the same agent can resume it.
+type Conversation struct {
+	Agent string `json:"agent,omitempty"`
+	Ref   Ref    `json:"ref,omitempty"`
+}
+
+// Checkpoint is the unfinished work of a builder or an applier.
+type Checkpoint struct {
+	Change       Change       `json:"change"`
+	Conversation Conversation `json:"conversation,omitzero"`
+}
+
+// Note is guidance for agents.
+type Note struct {
+	By   string `json:"by"`
+	Text string `json:"text"`
+	// Architect marks a model's guidance, which cannot change what the issue asks for.
+	Architect bool `json:"architect,omitempty"`
+}
+
+func (w *Work) nextStep() {
+	w.Step++
+	w.Attempts, w.Checkpoint, w.Notices = 0, nil, nil
+}
+
+// nextStepKeepingNotices follows a step that only read: the notices are for the agent that writes.
+func (w *Work) nextStepKeepingNotices() {
+	notices := slices.DeleteFunc(w.Notices, isAboutUnreadable)
+	w.nextStep()
+	w.Notices = notices
+}
+
+// NoticesFor returns drover's words to the agent that takes an action.
+func (s *State) NoticesFor(do Action) []string {
+	if do != DoReview {
+		return s.Work.Notices
+	}
+	return slices.DeleteFunc(slices.Clone(s.Work.Notices), func(notice string) bool { return !isAboutUnreadable(notice) })
+}
+
+// StepKey names the present paid step. It covers what the step works on, so a
+// result is never reused for other input, even after the workflow is reset.
+func (s *State) StepKey(name string) string {
+	var subject []string
+	if s.Survey != nil {
+		subject = append(subject, s.Text.Digest, s.Survey.Base.Base)
+	}
+	if s.Change != nil {
+		subject = append(subject, s.Change.ID)
+	}
+	return fmt.Sprintf("%03d-%s-%s", s.Work.Step+1, name, Digest(subject)[:6])
+}
+
+func (s *State) note(note Note) {
+	if note.Text = Clip(strings.TrimSpace(note.Text), MaxText); note.Text != "" {
+		s.Work.Notes = keepLast(append(s.Work.Notes, note), 20)
+	}
+}
+
+func (s *State) notice(text string) {
+	s.Work.Notices = keepLast(appendNew(s.Work.Notices, Clip(text, MaxText)), 10)
+}
+
+func (s *State) noteRefusedHosts(hosts []string) {
+	s.Work.RefusedHosts = keepLast(appendNew(s.Work.RefusedHosts, hosts...), 20)
+}
+
+func (e Checkpoint) apply(s *State) {
+	if old := s.Work.Checkpoint; old == nil || old.Change.Tree != e.Change.Tree || old.Conversation != e.Conversation {
+		s.Breaker.Interruptions = 0
+	}
+	s.Work.Checkpoint = &e
+}
+
+// Survey is the pinned base and what was gathered from it.
+type Survey struct {
+	// Base is the base commit, as a change of nothing.
+	Base    Change   `json:"base"`
+	Context Ref      `json:"context"`
+	Gates   *GateRun `json:"gates,omitempty"`
+}
+
+// Surveyed is the result of DoSurvey.
+type Surveyed struct {
+	Survey Survey `json:"survey"`
+}
+
+func (e Surveyed) apply(s *State) { s.Survey = &e.Survey }
+
+// PlanVerdict is a planner's answer to whether the issue can be built.
+type PlanVerdict string
+
+// The planner's verdicts.
+const (
+	PlanReady       PlanVerdict = "ready"
+	PlanNeedsInfo   PlanVerdict = "needs_info"
+	PlanAlreadyDone PlanVerdict = "already_done"
+	PlanTooLarge    PlanVerdict = "too_large"
+)
+
+// Plan is a reference to the planner's answer, with the parts that people are shown.
+type Plan struct {
+	Ref     Ref      `json:"ref"`
+	Summary string   `json:"summary"`
+	Steps   []string `json:"steps,omitempty"`
+}
+
+// Planned is the result of DoPlan.
+type Planned struct {
+	Verdict  PlanVerdict `json:"verdict"`
+	Plan     Plan        `json:"plan"`
+	Question string      `json:"question,omitempty"`
+	Split    []string    `json:"split,omitempty"`
+	// Evidence backs already_done; FalseClaim says why it does not.
+	Evidence   []Citation `json:"evidence,omitempty"`
+	FalseClaim string     `json:"false_claim,omitempty"`
+}
+
+func (e Planned) apply(s *State) {
+	s.Work.nextStep()
+	switch {
+	case e.Verdict == PlanReady:
+		s.Plan = &e.Plan
+	case e.Verdict == PlanNeedsInfo:
+		s.asksPerson("the planner asks: " + e.Question).apply(s)
+	case e.Verdict == PlanTooLarge:
+		s.needsPerson(fmt.Sprintf("the planner finds the issue too large: %s\nProposed split:\n- %s", e.Plan.Summary, strings.Join(e.Split, "\n- "))).apply(s)
+	case e.FalseClaim != "":
+		s.notice("You said that the issue is already done, but your evidence does not hold: " + e.FalseClaim)
+		s.caughtLying(e.FalseClaim)
+	default:
+		var paths []string
+		for _, citation := range e.Evidence {
+			paths = appendNew(paths, citation.Path)
+		}
+		s.needsPerson(fmt.Sprintf("the planner finds the issue already done, and its quotes from %s are real: %s", List(paths), e.Plan.Summary)).apply(s)
+	}
+}
+
+func (s *State) caughtLying(claim string) {
+	if s.Counters.FalseClaims++; s.Counters.FalseClaims > 1 {
+		s.needsPerson("the agent made a false claim for the second time: " + claim).apply(s)
+	}
+}
+
+// Written is the result of DoBuild and DoApply.
+type Written struct {
+	Change       Change       `json:"change"`
+	Summary      string       `json:"summary"`
+	Conversation Conversation `json:"conversation,omitzero"`
+	// Given lists the findings that the applier was shown. Answers holds its replies, if it made any.
+	Given   []string `json:"given,omitempty"`
+	Answers Ref      `json:"answers,omitempty"`
+	// Ignored lists new files that .gitignore keeps out of the change.
+	Ignored      []string `json:"ignored,omitempty"`
+	RefusedHosts []string `json:"refused_hosts,omitempty"`
+	Lesson       Lesson   `json:"lesson,omitzero"`
+}
+
+func (e Written) apply(s *State) {
+	s.Work.nextStep()
+	s.Work.Conversation = e.Conversation
+	s.noteRefusedHosts(e.RefusedHosts)
+	if len(e.Ignored) > 0 {
+		s.notice("These new files are ignored by git, so they are no part of the change: " + List(e.Ignored))
+	}
+	first := s.Change == nil
+	changed := first && e.Change.Stat.Files > 0 || !first && e.Change.Tree != s.Change.Tree
+	if !changed && e.Answers == "" {
+		s.wroteNothing()
+		return
+	}
+	if first {
+		s.Work.Summary = Clip(e.Summary, MaxText)
+		s.useApproval(EffectPlan)
+	}
+	s.Counters.Round++
+	s.Counters.Rounds++
+	s.recordRound(e, changed)
+	if changed {
+		s.adopt(e.Change)
+	}
+	s.Inspection.Checked, s.Inspection.Gates = false, nil
+	s.Inspection.Claims = &Claims{Findings: e.Given, Answers: e.Answers, Changed: changed}
+}
+
+func (s *State) wroteNothing() {
+	if s.Counters.EmptyRuns++; s.Counters.EmptyRuns > 1 {
+		s.needsPerson("the agent reported success twice without changing a file").apply(s)
+		return
+	}
+	s.notice("You reported success, but no file changed. Only changed files count: make the change in the workspace.")
+}
