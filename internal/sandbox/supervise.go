@@ -95,15 +95,19 @@ func Supervise(ctx context.Context, box Sandbox, spec Spec, watch Watch) (Result
 	})
 	running.Go(func() { watch.tickUntil(exited, out) })
 	stopped := watch.await(ctx, process, out, exited)
+	if out.finished.Err() != nil {
+		stopped = nil
+	}
 	overstayed := !isClosed(exited)
 	process.Kill()
 	running.Wait()
 
-	result.Finished, result.Tail = out.finished.Err() != nil, out.tail.String()
+	// What a process says on being stopped is no result.
+	result.Finished, result.Tail = stopped == nil && out.finished.Err() != nil, out.tail.String()
 	if err := context.Cause(out.failed); err != nil {
 		return result, cmp.Or(stopped, err)
 	}
-	if result.Finished && (stopped == nil || result.ExitCode == 0) {
+	if result.Finished {
 		if overstayed {
 			result.ExitCode = 0
 		}

@@ -67,31 +67,28 @@ func (s *streams) copy(spec sandbox.Spec) {
 // pump keeps reading when the writer fails, so that the program never blocks on it.
 func (s *streams) pump(to io.Writer, from *os.File) {
 	buffer := make([]byte, 64<<10)
-	move := func() (int, error) {
+	move := func() error {
 		n, err := from.Read(buffer)
 		if n > 0 && to != nil {
 			s.writing.Lock()
 			defer s.writing.Unlock()
 			_, _ = to.Write(buffer[:n])
 		}
-		return n, err
+		return err
 	}
 	var err error
 	for err == nil {
-		_, err = move()
+		err = move()
 	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return
 	}
 	// The tree has ended. Take what it left in the pipe, however slow the writer is.
-	patience := drainPatience
-	for left := pipeCapacity; left > 0; patience = max(patience/2, drainPatience/10) {
-		_ = from.SetReadDeadline(time.Now().Add(patience))
-		n, err := move()
-		if err != nil {
+	for range pipeCapacity / len(buffer) {
+		_ = from.SetReadDeadline(time.Now().Add(drainPatience))
+		if move() != nil {
 			return
 		}
-		left -= max(n, len(buffer)/4)
 	}
 }
 
