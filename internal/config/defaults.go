@@ -71,7 +71,7 @@ func (c *Config) completeAgent(r *report, name string, a Agent) Agent {
 	case a.Kind != "":
 	case named == AgentClaude || named == AgentCodex:
 		a.Kind = named
-	case len(a.Command) > 0:
+	case r.written("agents." + name + ".command"):
 		a.Kind = AgentCommand
 	}
 	switch {
