@@ -37,7 +37,7 @@ func (s *session) Answer(exit sandbox.Result, stopped error) ([]byte, error) {
 	case readErr != nil:
 		return nil, noAnswer(readErr, exit.Tail)
 	}
-	s.launch.Transcript.Called("answer", string(agent.Text(raw)))
+	s.launch.Transcript.Said("Answer: " + string(agent.Text(raw)))
 	return raw, costErr
 }
 
