@@ -90,7 +90,7 @@ func checkRetention(r *report, key string, retention time.Duration) {
 
 func checkName(r *report, key, name string) {
 	if !validName(name) {
-		r.addf(key, "needs a name of up to %d letters, digits, '.', '_' and '-', since it is used in ids and paths", longestName)
+		r.addf(key, "needs a name of up to %d ASCII letters, digits, '.', '_' and '-', since it is used in ids and paths", longestName)
 	}
 }
 

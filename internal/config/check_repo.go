@@ -15,7 +15,7 @@ import (
 // repository may supply the other half.
 func (c *Config) checkRepo(r *report, key string, repo Repo) {
 	if !validRepoName(repo.Name) {
-		r.addf(key+".name", "expected a name such as acme/api, of letters, digits, '.', '_' and '-', since it is used in ids and paths")
+		r.addf(key+".name", "expected a name such as acme/api, of ASCII letters, digits, '.', '_' and '-', since it is used in ids and paths")
 	}
 	c.checkSettings(r, key, repo.Settings)
 	if app := repo.App; app != (App{}) {

@@ -122,9 +122,18 @@ func measure(n *yaml.Node, depth int, values *int) *Problem {
 
 var (
 	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	tabIndent   = regexp.MustCompile(`(?m)^ *\t`)
 	encodingErr = regexp.MustCompile(`UTF-8|Unicode|control characters`)
 )
+
+// slips are causes of syntax errors that the library's messages don't name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "indented with a tab, which YAML forbids; indent with spaces"},
+	{regexp.MustCompile(`(?m)(^ *|:)\x{a0}`), "holds a no-break space, as text copied from a web page may; type a plain space"},
+	{regexp.MustCompile("(?m)^```"), "holds a Markdown code fence; remove the ``` lines"},
+}
 
 func syntaxProblem(data []byte, err error) *Problem {
 	m := syntaxError.FindStringSubmatch(err.Error())
@@ -132,10 +141,12 @@ func syntaxProblem(data []byte, err error) *Problem {
 	if encodingErr.MatchString(m[2]) {
 		return &Problem{Line: line, Message: m[2] + "; save the file as UTF-8"}
 	}
-	for _, at := range tabIndent.FindAllIndex(data, maxProblems) {
-		// The library names the tab's line, or the one before it.
-		if tabLine := 1 + bytes.Count(data[:at[0]], []byte("\n")); tabLine == line || tabLine == line+1 {
-			return &Problem{Line: tabLine, Message: "indented with a tab, which YAML forbids; indent with spaces"}
+	for _, slip := range slips {
+		for _, at := range slip.pattern.FindAllIndex(data, maxProblems) {
+			// The library names a line next to the slip, and none for the first.
+			if slipLine := 1 + bytes.Count(data[:at[0]], []byte("\n")); slipLine >= line-1 && slipLine <= line+1 {
+				return &Problem{Line: slipLine, Message: slip.message}
+			}
 		}
 	}
 	return &Problem{Line: line, Message: "not valid YAML: " + m[2] + "; check the indentation, and quote values that start with * or hold a colon"}

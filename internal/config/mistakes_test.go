@@ -33,6 +33,8 @@ var mistakes = map[string]string{
 	"listen: a:1\n---\nlisten: a:2":  "2: a second YAML document",
 	"label: caf\xe9 x":               "save the file as UTF-8",
 	"x-a: &a [*a]":                   "nested more than",
+	"version:\u00a01\nlisten: a:1":   "1: holds a no-break space",
+	"```yaml\nversion: 1\n```":       "1: holds a Markdown code fence",
 	"just words":                     "expected keys",
 	"gates: []":                      "move it into an entry of `repos:`",
 	"listen: 8420":                   "expected host:port",

@@ -54,7 +54,7 @@ func TestMistypedCommandsNameTheNearestForm(t *testing.T) {
 }
 
 func TestTextPastTheLimitsIsRefused(t *testing.T) {
-	for _, excess := range []string{strings.Repeat("a", MaxBytes), strings.Repeat(">", 500), strings.Repeat("[a](", 3000)} {
+	for _, excess := range []string{strings.Repeat("a", MaxBytes), strings.Repeat(">", 500), strings.Repeat("[a](", 3000), strings.Repeat("~a_ ", maxMarks)} {
 		commands, problems := Commands("/drover retry\n" + excess)
 		assert.Empty(t, commands)
 		assert.Len(t, problems, 1)

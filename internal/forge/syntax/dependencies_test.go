@@ -74,7 +74,7 @@ func FuzzDependencies(f *testing.F) {
 // BenchmarkWorstText reads long runs of the constructs that are slowest to parse.
 func BenchmarkWorstText(b *testing.B) {
 	for _, unit := range []string{"a", "[", "*a ", "`a``", "<a ", "a <!--", "depends on ", "#1,", "[a]\n", "~a_ "} {
-		body := "/drover retry\nDepends on #1\n" + strings.Repeat(unit, min((MaxBytes-100)/len(unit), maxBrackets))
+		body := "/drover retry\nDepends on #1\n" + strings.Repeat(unit, min((MaxBytes-100)/len(unit), maxMarks/2))
 		b.Run(unit, func(b *testing.B) {
 			for b.Loop() {
 				_, _ = Dependencies(body, "acme/api", "github.com")

@@ -20,18 +20,19 @@ const (
 	MaxBytes     = 256 << 10
 	maxNesting   = 100
 	maxLinkOpens = 2000
-	maxBrackets  = 10_000
+	maxMarks     = 8000
 )
 
 // ErrTooLarge means that a text is past the limits, and was not read.
-var ErrTooLarge = fmt.Errorf("the text is over %d KiB, %d links, %d brackets or %d levels of nesting; shorten it",
-	MaxBytes>>10, maxLinkOpens, maxBrackets, maxNesting)
+var ErrTooLarge = fmt.Errorf("the text is over %d KiB, %d links, %d brackets and emphasis marks, or %d levels of nesting; shorten it",
+	MaxBytes>>10, maxLinkOpens, maxMarks, maxNesting)
 
 var (
-	markdown  = goldmark.New(goldmark.WithExtensions(extension.Strikethrough, extension.TaskList))
-	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	deepLine  = regexp.MustCompile(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){%d}`, maxNesting))
-	asideTags = regexp.MustCompile(`(?is)<!--.*?-->|<(/?)(?:blockquote|code|pre|del|s|strike)(?:\s[^<>]*)?>`)
+	markdown   = goldmark.New(goldmark.WithExtensions(extension.Strikethrough, extension.TaskList))
+	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	deepLine   = regexp.MustCompile(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){%d}`, maxNesting))
+	inlineMark = regexp.MustCompile(`\]|[*~]+|\b_|_\b`)
+	asideTags  = regexp.MustCompile(`(?is)<!--.*?-->|<(/?)(?:blockquote|code|pre|del|s|strike)(?:\s[^<>]*)?>`)
 )
 
 // document is parsed Markdown.
@@ -41,7 +42,7 @@ type document struct {
 }
 
 func parse(body string) (document, error) {
-	if len(body) > MaxBytes || strings.Count(body, "](") > maxLinkOpens || strings.Count(body, "]") > maxBrackets || deepLine.MatchString(body) {
+	if len(body) > MaxBytes || strings.Count(body, "](") > maxLinkOpens || len(inlineMark.FindAllStringIndex(body, maxMarks+1)) > maxMarks || deepLine.MatchString(body) {
 		return document{}, ErrTooLarge
 	}
 	source := []byte(newlines.Replace(strings.TrimPrefix(body, "\ufeff")))
