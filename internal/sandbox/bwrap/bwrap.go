@@ -81,7 +81,7 @@ func (b *backend) survey() contained.Base {
 			}
 		}
 	}
-	home, path := filepath.Clean(os.Getenv("HOME")), os.Getenv("PATH")
+	home, path := toolchain.Home(), os.Getenv("PATH")
 	base.Shown = append(base.Shown, toolchain.Paths(path, home, covered)...)
 	base.Env = append(toolchain.Env(home), "PATH="+path)
 	return base

@@ -92,6 +92,10 @@ func (b *backend) arguments(plan contained.Plan) ([]string, error) {
 		"--cap-drop", "ALL", "--hostname", "sandbox", "--as-pid-1", "--new-session", "--die-with-parent",
 		"--proc", "/proc", "--dev", "/dev", "--chdir", "/",
 	}
+	if os.Getuid() == 0 {
+		// The kernel lets root change its settings even without capabilities.
+		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys")
+	}
 	for link, target := range b.links {
 		args = append(args, "--symlink", target, link)
 	}

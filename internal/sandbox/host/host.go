@@ -17,6 +17,7 @@ import (
 	"github.com/drover/drover/internal/sandbox/inside"
 	"github.com/drover/drover/internal/sandbox/internal/keeper"
 	"github.com/drover/drover/internal/sandbox/internal/scratch"
+	"github.com/drover/drover/internal/sandbox/internal/toolchain"
 )
 
 type kind struct {
@@ -45,7 +46,7 @@ func New(options sandbox.Options) (sandbox.Kind, error) {
 			return nil, fmt.Errorf("finding drover's own binary: %w", err)
 		}
 	}
-	return &kind{area: area, self: self, realHome: os.Getenv("HOME")}, nil
+	return &kind{area: area, self: self, realHome: toolchain.Home()}, nil
 }
 
 func (k *kind) Name() sandbox.KindName { return sandbox.Host }

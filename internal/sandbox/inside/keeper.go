@@ -37,7 +37,9 @@ func keep() error {
 	if err := takeCharge(); err != nil {
 		return err
 	}
-	syscall.CloseOnExec(ControlFD)
+	if err := sealDescriptors(); err != nil {
+		return err
+	}
 	control := os.NewFile(ControlFD, "control")
 	requests := json.NewDecoder(control)
 	var request Request

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,11 +25,6 @@ var containment = []check{
 	{"network", network},
 	{"a killed keeper", killedKeeper},
 	{"caches", caches},
-	{"caches without an overlay", func(t *testing.T, s subject) {
-		// Docker can't name such a folder in an overlay's options.
-		s.DataDir = filepath.Join(s.DataDir, "a,b:c")
-		caches(t, s)
-	}},
 	{"PostgreSQL for each attempt", postgres},
 	{"a failing service", failingService},
 }
@@ -62,6 +58,9 @@ func filesOutside(t *testing.T, s subject) {
 func privilegesAndSecrets(t *testing.T, s subject) {
 	layout := s.layout(t)
 	layout.Model = &sandbox.Model{BaseURL: "http://model.invalid", Header: sandbox.HeaderAPIKey, Credential: "key-canary"}
+	inherited, err := syscall.Open(write(t, filepath.Join(t.TempDir(), "log"), ""), syscall.O_RDONLY, 0)
+	require.NoError(t, err)
+	defer func() { _ = syscall.Close(inherited) }()
 	box := s.open(t, layout)
 	setup := shell("sleep 600 &")
 	setup.Env = []string{"NPM_TOKEN=setup-canary"}
@@ -71,6 +70,7 @@ func privilegesAndSecrets(t *testing.T, s subject) {
 	assert.Contains(t, status, "CapPrm:\t0000000000000000")
 	assert.Contains(t, status, "CapBnd:\t0000000000000000")
 	assert.Contains(t, status, "NoNewPrivs:\t1")
+	assert.Equal(t, 1, try(t, box, shell("test -w /proc/sys/kernel/core_pattern")).ExitCode)
 	visible := try(t, box, shell("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline")).Tail
 	assert.Contains(t, visible, "HOME=/home/drover")
 	assert.NotContains(t, visible, "canary")
@@ -78,7 +78,7 @@ func privilegesAndSecrets(t *testing.T, s subject) {
 	assert.Equal(t, "0\n1\n2", output(t, box, shell("ls /proc/$$/fd; true")))
 
 	layout.RealHome = true
-	_, err := s.kind(t).Open(t.Context(), layout)
+	_, err = s.kind(t).Open(t.Context(), layout)
 	assert.ErrorAs(t, err, new(*sandbox.UnavailableError))
 }
 

@@ -22,6 +22,11 @@ import (
 
 var dockerChecks = []check{
 	{"limits", limits},
+	{"caches without an overlay", func(t *testing.T, s subject) {
+		// Docker can't name such a folder in an overlay's options.
+		s.DataDir = filepath.Join(s.DataDir, "a,b:c")
+		caches(t, s)
+	}},
 	{"a service's own image", serviceImage},
 	{"reaping spares strangers", reapSparesStrangers},
 	{"a worker that is not root", unprivilegedWorker},

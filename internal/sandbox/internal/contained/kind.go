@@ -15,6 +15,7 @@ import (
 	"github.com/drover/drover/internal/sandbox/gateway"
 	"github.com/drover/drover/internal/sandbox/inside"
 	"github.com/drover/drover/internal/sandbox/internal/scratch"
+	"github.com/drover/drover/internal/sandbox/internal/toolchain"
 )
 
 // The fixed paths inside. They are the same on every worker, so a conversation can resume on any.
@@ -73,7 +74,7 @@ type Kind struct {
 
 // New checks the options that every contained kind shares.
 func New(backend Backend, base Base, options sandbox.Options) (*Kind, error) {
-	k := &Kind{backend: backend, base: base, options: options, home: filepath.Clean(os.Getenv("HOME"))}
+	k := &Kind{backend: backend, base: base, options: options, home: toolchain.Home()}
 	var err error
 	if k.area, err = scratch.NewArea(options.DataDir, backend.Name()); err != nil {
 		return nil, err

@@ -85,7 +85,12 @@ func Ordered(lists ...[]Bind) []Bind {
 
 func (k *Kind) sharedBinds() []Bind {
 	binds := []Bind{{Host: k.self, Inside: SelfPath, Access: Program}}
-	for _, path := range slices.Concat(k.base.Shown, k.options.Mounts) {
+	// An upgrade may have removed part of the toolchain since the worker started.
+	present := slices.DeleteFunc(slices.Clone(k.base.Shown), func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
+	for _, path := range slices.Concat(present, k.options.Mounts) {
 		binds = append(binds, k.show(Bind{Host: path, Inside: filepath.Clean(path)})...)
 	}
 	return binds

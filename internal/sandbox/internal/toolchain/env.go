@@ -5,6 +5,7 @@ package toolchain
 import (
 	"cmp"
 	"os"
+	"os/user"
 	"path/filepath"
 )
 
@@ -20,6 +21,15 @@ var managers = []struct{ variable, usual string }{
 	{"MISE_DATA_DIR", ".local/share/mise"},
 	{"GOROOT", ""},
 	{"JAVA_HOME", ""},
+}
+
+// Home is the operator's home directory, or "/" if they have none.
+func Home() string {
+	home := os.Getenv("HOME")
+	if account, err := user.Current(); home == "" && err == nil {
+		home = account.HomeDir
+	}
+	return filepath.Join("/", home)
 }
 
 // Env returns the variables that locate and configure the installed toolchains.
