@@ -32,6 +32,8 @@ const (
 	FromStatus   CheckSource = "status"
 	FromCheckRun CheckSource = "check_run"
 	FromActions  CheckSource = "actions"
+	// FromWorkflow stands for the jobs that an Actions workflow hasn't started.
+	FromWorkflow CheckSource = "workflow"
 )
 
 // Check is one attempt of one CI job. Jobs of different workflows may share a

@@ -75,7 +75,8 @@ type PullRequests interface {
 	// PullRequest reads one pull request.
 	PullRequest(ctx context.Context, number int) (PullRequest, error)
 	// PullRequestsFor lists the pull requests of any state from a branch of
-	// this repository, never a fork's, newest first.
+	// this repository, never a fork's, newest first. Gitea can't filter by
+	// branch, so there it searches the open ones and the last 200 closed.
 	PullRequestsFor(ctx context.Context, branch string) ([]PullRequest, error)
 	// OpenPullRequest opens a pull request, or returns the branch's open one.
 	OpenPullRequest(ctx context.Context, proposal Proposal) (PullRequest, error)

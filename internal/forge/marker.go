@@ -12,6 +12,8 @@ const (
 	// MaxBody is the most bytes that are posted as one body. GitHub allows as
 	// many characters, and Gitea on MySQL no fewer bytes.
 	MaxBody = 65535
+	// maxTitle leaves room for a draft prefix under both forges' limits.
+	maxTitle = 250
 	// keptEnding is how much of its end a body keeps when it is cut.
 	keptEnding = 2000
 	cutNotice  = "\n\n[… cut to fit …]\n\n"
@@ -44,6 +46,15 @@ func Fit(body string) string {
 		body = body[:MaxBody-keptEnding-len(cutNotice)] + cutNotice + body[len(body)-keptEnding:]
 	}
 	return strings.ToValidUTF8(body, "")
+}
+
+// FitTitle makes a title one line that every forge accepts.
+func FitTitle(title string) string {
+	line := []rune(strings.Join(strings.Fields(title), " "))
+	if len(line) > maxTitle {
+		line = append(line[:maxTitle-1], '…')
+	}
+	return string(line)
 }
 
 // IsOwn reports whether a comment is drover's, given drover's login. The author

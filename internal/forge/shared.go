@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -44,4 +45,37 @@ func (r MergeRequest) Run(ctx context.Context, pulls PullRequests, send func(Pul
 		}
 	}
 	return MergeResult{}, sendErr
+}
+
+// DeleteIfAt is DeleteBranch, given the backend's way to delete.
+func DeleteIfAt(ctx context.Context, repo Repositories, branch, expectedHead string, remove func() error) error {
+	head, err := repo.BranchHead(ctx, branch)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case head != expectedHead:
+		return HeadMoved(branch, expectedHead, head)
+	}
+	removeErr := remove()
+	if removeErr != nil {
+		// The forge may have deleted it first, as some repositories do on merging.
+		if _, err := repo.BranchHead(ctx, branch); errors.Is(err, ErrNotFound) {
+			return nil
+		}
+	}
+	return removeErr
+}
+
+// NewestByName keeps the check with the highest ID of each name.
+func NewestByName(checks []Check) []Check {
+	SortChecks(checks)
+	var newest []Check
+	for i, check := range checks {
+		if i+1 == len(checks) || checks[i+1].Name != check.Name {
+			newest = append(newest, check)
+		}
+	}
+	return newest
 }

@@ -109,17 +109,10 @@ func (f *Forge) DeleteBranch(ctx context.Context, branch, expectedHead string) e
 	if err := f.needBare(ctx); err != nil {
 		return err
 	}
-	head, err := f.BranchHead(ctx, branch)
-	switch {
-	case errors.Is(err, forge.ErrNotFound):
-		return nil
-	case err != nil:
+	return forge.DeleteIfAt(ctx, f, branch, expectedHead, func() error {
+		_, err := f.git(ctx, "update-ref", "-d", branchPrefix+branch, expectedHead)
 		return err
-	case head != expectedHead:
-		return forge.HeadMoved(branch, expectedHead, head)
-	}
-	_, err = f.git(ctx, "update-ref", "-d", branchPrefix+branch, head)
-	return err
+	})
 }
 
 func (f *Forge) locate(ctx context.Context) (root string, bare bool, err error) {
