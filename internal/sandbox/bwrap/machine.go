@@ -93,8 +93,9 @@ func (b *backend) arguments(plan contained.Plan) ([]string, error) {
 		"--proc", "/proc", "--dev", "/dev", "--chdir", "/",
 	}
 	if os.Getuid() == 0 {
-		// The kernel lets root change its settings even without capabilities.
-		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys")
+		// Root owns the kernel's settings even without capabilities, and in a
+		// namespace of its own it could mount more of them.
+		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys", "--disable-userns")
 	}
 	for link, target := range b.links {
 		args = append(args, "--symlink", target, link)

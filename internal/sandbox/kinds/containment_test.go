@@ -26,6 +26,8 @@ var containment = []check{
 	{"a killed keeper", killedKeeper},
 	{"caches", caches},
 	{"PostgreSQL for each attempt", postgres},
+	{"npm through the proxy", npmInstall},
+	{"Claude Code through the gateway", claudeCode},
 	{"a failing service", failingService},
 }
 

@@ -90,7 +90,7 @@ func toolchainAtHome(t *testing.T, s subject) {
 }
 
 func installedPrograms(t *testing.T, s subject) {
-	for program, want := range map[string]string{"claude": "Claude Code", "codex": "codex", "git": "git version"} {
+	for program, want := range map[string]string{"codex": "codex", "git": "git version"} {
 		t.Run(program, func(t *testing.T) {
 			parts.Program(t, program)
 			layout := s.layout(t)
