@@ -109,4 +109,7 @@ type Tally struct {
 	CostUSD        float64
 	Model          string
 	ConversationID string
+	// Overdrawn means that the model was called after the budget had been passed.
+	// Run then ends the process, even if it has printed nothing to show it.
+	Overdrawn bool
 }

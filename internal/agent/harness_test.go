@@ -75,12 +75,15 @@ type worker struct {
 	transcript bytes.Buffer
 }
 
-func newWorker(t *testing.T, a agent.Agent) *worker { return newWorkerIn(t, a, sandbox.Host) }
+func newWorker(t *testing.T, a agent.Agent) *worker {
+	return newWorkerIn(t, a, sandbox.Options{Kind: sandbox.Host})
+}
 
-func newWorkerIn(t *testing.T, a agent.Agent, name sandbox.KindName) *worker {
+func newWorkerIn(t *testing.T, a agent.Agent, options sandbox.Options) *worker {
 	t.Helper()
 	dir := t.TempDir()
-	kind, err := kinds.Select(t.Context(), sandbox.Options{Kind: name, DataDir: dir})
+	options.DataDir = dir
+	kind, err := kinds.Select(t.Context(), options)
 	require.NoError(t, err)
 	w := &worker{agent: a, layout: a.Needs().Fit(sandbox.Layout{
 		Workspace: filepath.Join(dir, "work space"), Home: filepath.Join(dir, "home"), Exchange: filepath.Join(dir, "exchange"),

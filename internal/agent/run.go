@@ -136,10 +136,17 @@ func (r *run) launch(ctx context.Context, resume, prompt string) (Result, *Failu
 		return r.spent, asFailure(ctx, err)
 	}
 	var reading sync.Mutex // lines and ticks come on different goroutines
-	soFar := func() Result {
+	takeTally := func() Tally {
 		reading.Lock()
 		defer reading.Unlock()
-		tally := session.Tally()
+		return session.Tally()
+	}
+	soFar := func() Result {
+		tally := takeTally()
+		if tally.Usage == (Usage{}) {
+			// Until the model has replied, a new conversation may not even hold the prompt.
+			tally.ConversationID = ""
+		}
 		return Result{
 			Usage: r.spent.Usage.Plus(tally.Usage), CostUSD: r.spent.CostUSD + tally.CostUSD, Model: tally.Model,
 			Conversation: Conversation{ID: cmp.Or(tally.ConversationID, resume), store: r.agent.Store(), home: r.outside.Home},
@@ -164,7 +171,10 @@ func (r *run) launch(ctx context.Context, resume, prompt string) (Result, *Failu
 		watch.Tick = func(lastProgress time.Time) { request.Tick(soFar(), lastProgress) }
 	}
 
-	raw, err := session.Answer(sandbox.Supervise(ctx, r.box, spec, watch))
+	funded, stopWatching := whileFunded(ctx, takeTally, request.BudgetUSD)
+	exit, err := sandbox.Supervise(funded, r.box, spec, watch)
+	stopWatching()
+	raw, err := session.Answer(exit, err)
 	result := soFar()
 	if err == nil {
 		result.Answer, err = raw, checkAnswer(request.Role, raw)
@@ -173,6 +183,26 @@ func (r *run) launch(ctx context.Context, resume, prompt string) (Result, *Failu
 		return result, asFailure(ctx, err)
 	}
 	return result, nil
+}
+
+// whileFunded returns a context that ends when a process is overdrawn, and a function that stops watching.
+func whileFunded(ctx context.Context, tally func() Tally, budgetUSD float64) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for !tally().Overdrawn {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+		}
+		cancel(OverBudgetFailure(budgetUSD))
+	})
+	return ctx, func() {
+		cancel(nil)
+		watching.Wait()
+	}
 }
 
 // checkAnswer says why an answer from a run that claims success is none.

@@ -35,6 +35,7 @@ func New(options agent.Options) (agent.Agent, error) {
 	if len(options.Command) == 0 {
 		options.Command = []string{"codex"}
 	}
+	options.Command = slices.Concat([]string{native(options.Command[0])}, options.Command[1:])
 	options.Prices = cmp.Or(options.Prices, assumedPrices)
 	c := &cli{
 		options: options,
@@ -102,7 +103,10 @@ func (c *cli) Prepare(launch agent.Launch) (agent.Session, error) {
 		}
 	}
 	s := &session{spec: sandbox.Spec{Argv: append(argv, "-"), Env: env}, launch: launch}
-	s.meter = meter{store: &c.store, home: launch.Outside.Home, id: launch.Resume, prices: c.options.Prices, model: c.options.Model}
+	s.meter = meter{
+		store: &c.store, home: launch.Outside.Home, id: launch.Resume,
+		prices: c.options.Prices, budget: launch.Request.BudgetUSD, model: c.options.Model,
+	}
 	s.meter.skipHistory()
 	return s, nil
 }
@@ -117,6 +121,8 @@ func (c *cli) settings(launch agent.Launch) []string {
 		fmt.Sprintf(`projects={%s={trust_level="untrusted"}}`, quote(launch.Inside.Workspace)),
 		// The prompt has the base's AGENTS.md; the workspace's may be the change's own work.
 		`project_doc_max_bytes=0`,
+		// A sub-agent's tokens would be counted in another conversation, outside the budget.
+		`agents.enabled=false`,
 		`web_search="disabled"`,
 		`check_for_update_on_startup=false`,
 		`analytics.enabled=false`,
@@ -124,7 +130,7 @@ func (c *cli) settings(launch agent.Launch) []string {
 		`allow_login_shell=false`,
 		fmt.Sprintf(`shell_environment_policy.exclude=[%s]`, quote(keyEnv)),
 	}
-	for _, feature := range []string{"hooks", "plugins", "apps", "multi_agent", "shell_snapshot", "unbounded_connection_retries"} {
+	for _, feature := range []string{"hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries"} {
 		settings = append(settings, "features."+feature+"=false")
 	}
 	url := cmp.Or(launch.Model.BaseURL, c.options.BaseURL)

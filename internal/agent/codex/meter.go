@@ -35,10 +35,13 @@ type meter struct {
 	store    *agent.Store
 	home, id string
 	prices   agent.Prices
+	budget   float64
 
 	model  string
 	offset int64       // how much of the file has been read
 	calls  agent.Usage // the sum of the calls noted there
+	// beforeLast is that sum without the latest call.
+	beforeLast agent.Usage
 	// Running totals for the whole conversation: before this process, and the latest.
 	before, total usage
 }
@@ -58,7 +61,7 @@ type record struct {
 // skipHistory leaves out what a resumed conversation has already been charged.
 func (m *meter) skipHistory() {
 	m.catchUp()
-	m.calls, m.before = agent.Usage{}, m.total
+	m.calls, m.beforeLast, m.before = agent.Usage{}, agent.Usage{}, m.total
 }
 
 // catchUp reads the lines that have been added. A file that isn't there yet has none.
@@ -90,7 +93,7 @@ func (m *meter) note(line []byte) {
 	case "turn_context":
 		m.model = cmp.Or(r.Payload.Model, m.model)
 	case "token_usage_record":
-		m.calls = m.calls.Plus(r.Payload.Usage.since(usage{}))
+		m.beforeLast, m.calls = m.calls, m.calls.Plus(r.Payload.Usage.since(usage{}))
 	case "event_msg":
 		m.reach(r.Payload.Info.Total)
 	}
@@ -110,5 +113,9 @@ func (m *meter) tally() agent.Tally {
 	if m.prices.Cost(m.calls) > m.prices.Cost(used) {
 		used = m.calls
 	}
-	return agent.Tally{Usage: used, CostUSD: m.prices.Cost(used), Model: m.model, ConversationID: m.id}
+	return agent.Tally{
+		Usage: used, CostUSD: m.prices.Cost(used), Model: m.model, ConversationID: m.id,
+		// Some calls, such as those that poll a running command, print no event.
+		Overdrawn: m.budget > 0 && m.prices.Cost(m.beforeLast) > m.budget,
+	}
 }

@@ -79,6 +79,8 @@ func (messagesAPI) events(id string, call Call, reply Reply) []event {
 	switch {
 	case reply.command != "":
 		use("Bash", fmt.Sprintf(`{"command":%s}`, encode(reply.command)))
+	case reply.tool != "":
+		use(reply.tool, "{}")
 	case reply.answer != "":
 		use("StructuredOutput", reply.answer)
 	}

@@ -18,6 +18,7 @@ type Reply struct {
 	Header http.Header
 
 	command string
+	tool    string
 	answer  string
 	text    string
 	status  int
@@ -29,6 +30,9 @@ var DefaultUsage = agent.Usage{Input: 1000, CachedInput: 200, Output: 50}
 
 // Shell has the agent run a command in its workspace.
 func Shell(command string) Reply { return Reply{Usage: DefaultUsage, command: command} }
+
+// Tool has the agent call one of its tools by name, with no arguments.
+func Tool(name string) Reply { return Reply{Usage: DefaultUsage, tool: name} }
 
 // WriteFile has the agent write a file, and the folders above it.
 func WriteFile(name, content string) Reply {

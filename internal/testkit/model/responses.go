@@ -37,10 +37,15 @@ func (responsesAPI) read(body []byte) (Call, []entry, error) {
 func (responsesAPI) events(id string, _ Call, reply Reply) []event {
 	item := fmt.Sprintf(`{"type":"message","role":"assistant","id":"msg_%s","content":[{"type":"output_text","text":%s}]}`,
 		id, encode(cmp.Or(reply.answer, reply.text)))
-	if reply.command != "" {
+	use := func(tool, arguments string) {
+		item = fmt.Sprintf(`{"type":"function_call","call_id":"call_%s","name":%q,"arguments":%s}`, id, tool, encode(arguments))
+	}
+	switch {
+	case reply.tool != "":
+		use(reply.tool, "{}")
+	case reply.command != "":
 		// Without yield_time_ms, Codex would come back to the model while a slow command still runs.
-		arguments := fmt.Sprintf(`{"cmd":%s,"login":false,"yield_time_ms":30000}`, encode(reply.command))
-		item = fmt.Sprintf(`{"type":"function_call","call_id":"call_%s","name":"exec_command","arguments":%s}`, id, encode(arguments))
+		use("exec_command", fmt.Sprintf(`{"cmd":%s,"yield_time_ms":30000}`, encode(reply.command)))
 	}
 	input := reply.Usage.Input + reply.Usage.CachedInput + reply.Usage.CacheWrite
 	return []event{
