@@ -1,11 +1,11 @@
 package git
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -22,28 +22,26 @@ func BenchmarkWorkspace(b *testing.B) {
 	origin.Git("repack", "-adq")
 	w := newWorker(b, At(origin.Dir))
 	change := w.fetch("main")
-	inFreshFolder := func(fill func(b *testing.B, dir string)) func(*testing.B) {
-		return func(b *testing.B) {
-			for b.Loop() {
-				dir := b.TempDir()
-				fill(b, dir)
-				b.StopTimer()
-				require.NoError(b, os.RemoveAll(dir))
-				b.StartTimer()
-			}
-		}
-	}
 
-	b.Run("clone-shared", inFreshFolder(func(b *testing.B, dir string) {
-		gitrepo.At(b, dir).Git("clone", "--quiet", "--shared", origin.Dir, ".")
-	}))
-	b.Run("drover", inFreshFolder(func(b *testing.B, dir string) {
-		repo, err := w.mirror.NewRepo(b.Context(), dir, change.Base)
-		require.NoError(b, err)
-		_, err = repo.NewWorkspace(b.Context(), change, WorkspaceOptions{Dir: filepath.Join(dir, "work")})
-		require.NoError(b, err)
-		require.NoError(b, repo.Close())
-	}))
+	// The two take turns, so that other load on the machine falls on both.
+	b.Run("checkout", func(b *testing.B) {
+		var clone, ours time.Duration
+		for b.Loop() {
+			began := time.Now()
+			gitrepo.At(b, b.TempDir()).Git("clone", "--quiet", "--shared", origin.Dir, ".")
+			clone += time.Since(began)
+
+			began = time.Now()
+			repo, err := w.mirror.NewRepo(b.Context(), b.TempDir(), change.Base)
+			require.NoError(b, err)
+			_, err = repo.NewWorkspace(b.Context(), change, WorkspaceOptions{Dir: b.TempDir()})
+			require.NoError(b, err)
+			require.NoError(b, repo.Close())
+			ours += time.Since(began)
+		}
+		b.ReportMetric(float64(ours.Nanoseconds())/float64(b.N), "ns/op")
+		b.ReportMetric(ours.Seconds()/clone.Seconds(), "x-clone")
+	})
 	b.Run("snapshot", func(b *testing.B) {
 		workspace, agent := w.open(change)
 		agent.Write(files{"fmt/print.go": "package fmt\n"})

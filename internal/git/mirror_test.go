@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -202,4 +203,26 @@ func TestShallowCheckoutAsRemote(t *testing.T) {
 	assert.Equal(t, "Work so far\nMore", agent.Git("log", "--format=%s"))
 	require.NoError(t, other.repo.Push(t.Context(), Push{Commit: other.commit(change), Branch: "drover/1"}))
 	assert.Equal(t, "3", origin.Git("show", "drover/1:a"))
+}
+
+func TestACancelledFetchEndsAndFreesTheMirror(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	server := serve(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if ctx.Err() != nil {
+				next.ServeHTTP(w, r)
+				return
+			}
+			cancel()
+			<-r.Context().Done() // until git's HTTP helper is gone too
+		})
+	})
+	origin := gitrepo.New(t, nil)
+	w := newWorker(t, served(server, origin, testToken))
+
+	_, err := w.mirror.Fetch(ctx, "main")
+
+	require.ErrorIs(t, err, context.Canceled)
+	assert.EqualValues(t, origin.Head(), w.fetch("main").Base)
 }
