@@ -8,8 +8,8 @@
 //
 // The role is taken in this package's initialiser, so it works in any binary
 // that links a sandbox, tests included. Go initialises a package as soon as its
-// imports allow. Importing little, and above all not net, puts this one ahead of
-// the slow initialisers of Temporal's server.
+// imports allow. Importing little, and neither net nor os/exec, puts this one
+// ahead of the slow initialisers of Temporal's server.
 package inside
 
 import (

@@ -1,12 +1,12 @@
 package inside
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
@@ -78,13 +78,11 @@ func (k *keeper) start(request Request) Event {
 	if err := enter(request); err != nil {
 		return Event{Kind: Failed, Detail: err.Error()}
 	}
-	path, err := exec.LookPath(request.Argv[0])
-	if err != nil && request.Fallback != "" {
-		path, err = exec.LookPath(request.Fallback)
+	path := cmp.Or(lookPath(request.Argv[0]), request.Fallback)
+	if path == "" {
+		return Event{Kind: Missing, Detail: "not found, or not executable"}
 	}
-	if err != nil {
-		return Event{Kind: Missing, Detail: errors.Unwrap(err).Error()}
-	}
+	var err error
 	k.main, err = syscall.ForkExec(path, request.Argv, &syscall.ProcAttr{
 		Env:   os.Environ(),
 		Files: []uintptr{0, 1, 2},
@@ -100,6 +98,27 @@ func (k *keeper) start(request Request) Event {
 		return Event{Kind: Failed, Detail: err.Error()}
 	}
 	return Event{Kind: Started}
+}
+
+// lookPath stands in for exec.LookPath, whose package is initialised too late.
+// It skips relative entries of PATH, which would lead into the workspace.
+func lookPath(name string) string {
+	executable := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	}
+	if strings.Contains(name, "/") {
+		if executable(name) {
+			return name
+		}
+		return ""
+	}
+	for dir := range strings.SplitSeq(os.Getenv("PATH"), ":") {
+		if strings.HasPrefix(dir, "/") && executable(dir+"/"+name) {
+			return dir + "/" + name
+		}
+	}
+	return ""
 }
 
 // enter takes on the program's environment and folder, so that it is looked up as a shell would.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/sandbox"
+	"github.com/drover/drover/internal/sandbox/inside"
 	"github.com/drover/drover/internal/sandbox/kinds"
 	"github.com/drover/drover/internal/testkit/parts"
 )
@@ -149,6 +151,19 @@ func TestSelectExplainsARefusal(t *testing.T) {
 			assert.Nil(t, kind)
 		})
 	}
+}
+
+// Every slow initialiser in drover's binary comes after net's. One careless import would have each process wait for them.
+func TestInitStartsBeforeSlowPackages(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		parts.Missing(t, "Linux")
+	}
+	cmd := exec.CommandContext(t.Context(), self(t), inside.InitArg)
+	cmd.Env = []string{"GODEBUG=inittrace=1"}
+	trace, err := cmd.CombinedOutput()
+	require.Error(t, err, "it is not process 1")
+	assert.Contains(t, string(trace), "init os @")
+	assert.NotContains(t, string(trace), "init net @")
 }
 
 // BenchmarkAttempt measures all that a sandbox adds to a gate: opening it, running true, and closing it.
