@@ -2,6 +2,8 @@ package gitea
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -89,11 +91,13 @@ func (f *Forge) bodyEdits(ctx context.Context, number int) (times []time.Time, k
 		Results []struct{ Name string }
 	}
 	address := f.web.JoinPath(f.name.Load().String(), "issues", strconv.Itoa(number), "content-history", "list")
-	if _, err := rest.Call(ctx, f.client, http.MethodGet, address.String(), nil, &history); err != nil {
-		if rest.Status(err).Code >= http.StatusInternalServerError || ctx.Err() != nil {
-			return nil, false, err
-		}
+	_, err = rest.Call(ctx, f.client, http.MethodGet, address.String(), nil, &history)
+	_, loginPage := errors.AsType[*json.SyntaxError](err)
+	if loginPage || rest.Hidden(err) || errors.Is(err, forge.ErrCredential) {
 		return nil, false, nil
+	}
+	if err != nil {
+		return nil, false, err
 	}
 	// The last entry is the text as first written.
 	for _, revision := range history.Results[:max(0, len(history.Results)-1)] {

@@ -40,6 +40,9 @@ func explainRefusal(number int, err error) error {
 	// A moved head or base is a 409 too, and reading again sorts those out.
 	case status.Code == http.StatusConflict && !says("out of date"):
 		return because(forge.WhyConflict)
+	// A squash that meets a conflict before Gitea's own check does is a bare 500.
+	case status.Code == http.StatusInternalServerError:
+		return &forge.NotMergeable{Why: forge.WhyChecking, Reason: "Gitea failed to merge it, as it does on a conflict that it hasn't noticed yet"}
 	case status.Code != http.StatusMethodNotAllowed:
 		return err
 	case says("try again later"):

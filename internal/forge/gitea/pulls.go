@@ -91,10 +91,17 @@ func (f *Forge) PullRequestsFor(ctx context.Context, branch string) ([]forge.Pul
 	if err != nil {
 		return nil, err
 	}
-	// One that closed between the two reads is in both, and the later read wins.
-	prs := from(branch, slices.Concat(closed, open))
-	slices.SortStableFunc(prs, func(a, b forge.PullRequest) int { return b.Number - a.Number })
-	return slices.CompactFunc(prs, func(a, b forge.PullRequest) bool { return a.Number == b.Number }), nil
+	prs := from(branch, slices.Concat(open, closed))
+	slices.SortFunc(prs, func(a, b forge.PullRequest) int { return b.Number - a.Number })
+	// One that closed between the two reads is in both.
+	prs = slices.CompactFunc(prs, func(a, b forge.PullRequest) bool { return a.Number == b.Number })
+	for i, listed := range prs {
+		// A list leaves out who merged.
+		if prs[i], err = f.PullRequest(ctx, listed.Number); err != nil {
+			return nil, err
+		}
+	}
+	return prs, nil
 }
 
 // PullRequest implements forge.Forge.

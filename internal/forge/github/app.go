@@ -32,8 +32,13 @@ func newInstallation(root *url.URL, transport http.RoundTripper, app App) (*inst
 	}
 	tokens := ghinstallation.NewFromAppsTransport(signer, app.InstallationID)
 	tokens.BaseURL = root.String()
+	// Left nil, the options are posted as "null", which GitHub's description doesn't allow.
+	allocate(&tokens.InstallationTokenOptions)
 	return &installation{root: root, asApp: rest.NewClient(root, signer, transport), tokens: tokens}, nil
 }
+
+// allocate spares an import of the other go-github that ghinstallation uses.
+func allocate[T any](field **T) { *field = new(T) }
 
 func (i *installation) token(ctx context.Context) (string, error) {
 	i.mu.Lock()

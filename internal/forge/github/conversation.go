@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -57,7 +58,8 @@ func (f *Forge) SetLabels(ctx context.Context, number int, add, remove []string)
 	owner, repo := f.repo()
 	present := labelNames(found.Labels)
 	if missing := slices.DeleteFunc(slices.Clone(add), present.Has); len(missing) > 0 {
-		if _, _, err := f.api.Issues.AddLabelsToIssue(ctx, owner, repo, number, missing); err != nil {
+		// go-github would send a bare array, which GitHub's description no longer has.
+		if _, err := f.call(ctx, http.MethodPost, f.route("/issues/%d/labels", number), gh.IssueRequest{Labels: &missing}, nil); err != nil {
 			return err
 		}
 	}

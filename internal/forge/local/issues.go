@@ -63,8 +63,7 @@ func (f *Forge) scanIssues(s *state) error {
 // AddIssue files a task and returns its number. A key that was used before
 // returns that issue's number and leaves it as it is.
 func (f *Forge) AddIssue(ctx context.Context, key string, text []byte) (int, error) {
-	task, err := ParseTask(text)
-	if err != nil {
+	if _, err := ParseTask(text); err != nil {
 		return 0, err
 	}
 	return query(ctx, f, func(s *state) (int, error) {
@@ -83,7 +82,7 @@ func (f *Forge) AddIssue(ctx context.Context, key string, text []byte) (int, err
 		if _, err := s.issue(number); err == nil {
 			return number, nil
 		}
-		return number, renameio.WriteFile(f.issuePath(number), task.Text(), 0o600)
+		return number, renameio.WriteFile(f.issuePath(number), text, 0o600)
 	})
 }
 

@@ -104,7 +104,7 @@ func (f *Forge) OpenPullRequest(ctx context.Context, proposal forge.Proposal) (f
 		if err := errors.Join(headErr, baseErr); err != nil {
 			return forge.PullRequest{}, err
 		}
-		proposal.Body = forge.Fit(proposal.Body)
+		proposal.Title, proposal.Body = forge.FitTitle(proposal.Title), forge.Fit(proposal.Body)
 		number, p := s.freeNumber(pullFloor), &pull{Proposal: proposal, Head: head}
 		p.touch()
 		s.Pulls[number] = p
@@ -115,7 +115,7 @@ func (f *Forge) OpenPullRequest(ctx context.Context, proposal forge.Proposal) (f
 // EditPullRequest implements forge.Forge.
 func (f *Forge) EditPullRequest(ctx context.Context, number int, title, body string) error {
 	return f.updatePull(ctx, number, func(_ *state, p *pull) error {
-		p.Title, p.Body = title, forge.Fit(body)
+		p.Title, p.Body = forge.FitTitle(title), forge.Fit(body)
 		p.touch()
 		return nil
 	})

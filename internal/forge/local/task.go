@@ -68,6 +68,3 @@ func ParseTask(text []byte) (Task, error) {
 	}
 	return Task{Title: title, Body: strings.TrimLeft(body, "\n")}, nil
 }
-
-// Text returns the task as a clean file.
-func (t Task) Text() []byte { return []byte("# " + t.Title + "\n\n" + t.Body + "\n") }

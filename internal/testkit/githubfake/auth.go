@@ -78,7 +78,7 @@ func (c *call) getUser() reply {
 	if strings.HasSuffix(c.user.Login, "[bot]") {
 		return problem(http.StatusForbidden, "Resource not accessible by integration")
 	}
-	return ok(account{c.user.Login})
+	return ok(map[string]string{"login": c.user.Login, "user_view_type": "private"})
 }
 
 func (c *call) getPermission() reply {

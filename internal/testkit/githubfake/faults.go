@@ -37,7 +37,7 @@ const (
 	LoseReply
 	// StaleRead answers a REST read as it was last answered.
 	StaleRead
-	// Throttle answers 429, with a Retry-After of one second.
+	// Throttle answers 429, with a Retry-After of a minute.
 	Throttle
 	// Absent answers 404, as an older server does for a newer route.
 	Absent
@@ -102,7 +102,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case fault == Absent:
 		notFound.write(answer)
 	case fault == Throttle:
-		answer.Header().Set("Retry-After", "1")
+		answer.Header().Set("Retry-After", "60")
 		problem(http.StatusTooManyRequests, "You have exceeded a secondary rate limit.").write(answer)
 	case fault == StaleRead && earlier != nil && r.Method == http.MethodGet:
 		answer = earlier

@@ -186,7 +186,7 @@ func (c *call) editIssue() reply {
 func (c *call) listEvents() reply { return paged(c, c.item.events) }
 
 func (c *call) addLabels() reply {
-	for _, name := range input[[]string](c) {
+	for _, name := range input[struct{ Labels []string }](c).Labels {
 		if !c.item.labels.Has(name) {
 			c.item.labels = append(c.item.labels, name)
 			c.item.record("labeled", c.user.Login, &labelJSON{name})

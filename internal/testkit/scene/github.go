@@ -26,7 +26,7 @@ type github struct{}
 func (github) create(s *Scene, _ string) { s.FakeRepo = s.Fake.AddRepo(s.Name, DefaultBranch) }
 
 func (github) label(s *Scene, who string, number int, name string) {
-	s.Call(who, http.MethodPost, issueRoute(number)+"/labels", []string{name}, nil)
+	s.Call(who, http.MethodPost, issueRoute(number)+"/labels", gh.IssueRequest{Labels: &[]string{name}}, nil)
 }
 
 func (github) unlabel(s *Scene, who string, number int, name string) {
