@@ -27,6 +27,8 @@ var ErrNotFound = errors.New("no such artifact")
 // partialSuffix ends the name that fileblob gives a write in progress.
 const partialSuffix = ".tmp"
 
+const checksumOption = "response_checksum_validation"
+
 // Key names an artifact: a relative, slash-separated path.
 type Key string
 
@@ -61,7 +63,12 @@ func Open(ctx context.Context, rawURL string) (*Store, error) {
 		return OpenDir(u.Path)
 	case u.Scheme == "s3" && u.Host != "":
 		prefix := strings.Trim(u.Path, "/")
-		u.Path = ""
+		query := u.Query()
+		// Otherwise the SDK prints a warning for each object that comes without a checksum.
+		if !query.Has(checksumOption) {
+			query.Set(checksumOption, "when_required")
+		}
+		u.Path, u.RawQuery = "", query.Encode()
 		bucket, err := blob.OpenBucket(ctx, u.String())
 		if err != nil {
 			return nil, fmt.Errorf("opening the artifact store: %w", err)
