@@ -129,6 +129,8 @@ func actionsAndMerge(t *testing.T, s *scene.Scene, f forge.Forge) {
 		sdk.PullReviewRequestOptions{Reviewers: []string{scene.Maintainer}}, nil)
 	assert.Equal(t, []string{scene.Maintainer}, must(f.PullRequest(t.Context(), pr.Number))(t).RequestedReviewers)
 	assert.Empty(t, must(f.Reviews(t.Context(), pr.Number))(t), "a request is no review")
+	s.Review(scene.Maintainer, pr.Number, forge.Approved, "Good.")
+	assert.Empty(t, must(f.PullRequest(t.Context(), pr.Number))(t).RequestedReviewers)
 
 	var job forge.Check
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

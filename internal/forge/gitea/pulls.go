@@ -41,12 +41,6 @@ func pullRequest(pr *sdk.PullRequest) forge.PullRequest {
 	if pr.HasMerged && pr.MergedCommitID != nil {
 		result.MergeCommit, result.MergedBy = *pr.MergedCommitID, loginOf(pr.MergedBy)
 	}
-	for _, user := range pr.RequestedReviewers {
-		result.RequestedReviewers = append(result.RequestedReviewers, loginOf(user))
-	}
-	for _, team := range pr.RequestedReviewersTeams {
-		result.RequestedReviewers = append(result.RequestedReviewers, "@"+team.Name)
-	}
 	return result
 }
 
@@ -107,17 +101,23 @@ func (f *Forge) PullRequestsFor(ctx context.Context, branch string) ([]forge.Pul
 // PullRequest implements forge.Forge.
 func (f *Forge) PullRequest(ctx context.Context, number int) (forge.PullRequest, error) {
 	api, owner, repo := f.api(ctx)
-	return answered(api.GetPullRequest(owner, repo, int64(number)))
-}
-
-func answered(pr *sdk.PullRequest, _ *sdk.Response, err error) (forge.PullRequest, error) {
+	pr, _, err := api.GetPullRequest(owner, repo, int64(number))
 	if err != nil {
 		return forge.PullRequest{}, err
 	}
+	return f.complete(ctx, pr)
+}
+
+func (f *Forge) complete(ctx context.Context, pr *sdk.PullRequest) (result forge.PullRequest, err error) {
 	if !whole(pr) {
 		return forge.PullRequest{}, fmt.Errorf("pull request %d came without its branches", pr.Index)
 	}
-	return pullRequest(pr), nil
+	result = pullRequest(pr)
+	// Gitea's own list also names those who have already reviewed.
+	if len(pr.RequestedReviewers)+len(pr.RequestedReviewersTeams) > 0 {
+		result.RequestedReviewers, err = f.awaitedReviewers(ctx, result.Number)
+	}
+	return result, err
 }
 
 // OpenPullRequest implements forge.Forge.
@@ -127,11 +127,15 @@ func (f *Forge) OpenPullRequest(ctx context.Context, proposal forge.Proposal) (f
 		return forge.PullRequest{}, err
 	}
 	if pr, found := forge.FirstOpen(from(proposal.Branch, open)); found {
-		return pr, nil
+		return f.PullRequest(ctx, pr.Number)
 	}
 	api, owner, repo := f.api(ctx)
-	return answered(api.CreatePullRequest(owner, repo, sdk.CreatePullRequestOption{Head: proposal.Branch,
-		Base: proposal.Base, Title: titleFor(proposal.Title, proposal.Draft), Body: forge.Fit(proposal.Body)}))
+	pr, _, err := api.CreatePullRequest(owner, repo, sdk.CreatePullRequestOption{Head: proposal.Branch,
+		Base: proposal.Base, Title: titleFor(proposal.Title, proposal.Draft), Body: forge.Fit(proposal.Body)})
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	return f.complete(ctx, pr)
 }
 
 // EditPullRequest implements forge.Forge.

@@ -18,11 +18,30 @@ var verdicts = map[sdk.ReviewStateType]forge.ReviewState{
 	sdk.ReviewStateComment:        forge.Commented,
 }
 
-func (f *Forge) submitted(ctx context.Context, number int) ([]*sdk.PullReview, error) {
+func (f *Forge) listReviews(ctx context.Context, number int) ([]*sdk.PullReview, error) {
 	api, owner, repo := f.api(ctx)
-	reviews, err := pages(0, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+	return pages(0, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 		return api.ListPullReviews(owner, repo, int64(number), sdk.ListPullReviewsOptions{ListOptions: page})
 	})
+}
+
+func (f *Forge) awaitedReviewers(ctx context.Context, number int) (names []string, err error) {
+	reviews, err := f.listReviews(ctx, number)
+	for _, review := range reviews {
+		if review.State != sdk.ReviewStateRequestReview {
+			continue
+		}
+		if review.ReviewerTeam != nil {
+			names = append(names, "@"+review.ReviewerTeam.Name)
+		} else {
+			names = append(names, loginOf(review.Reviewer))
+		}
+	}
+	return names, err
+}
+
+func (f *Forge) submitted(ctx context.Context, number int) ([]*sdk.PullReview, error) {
+	reviews, err := f.listReviews(ctx, number)
 	return slices.DeleteFunc(reviews, func(review *sdk.PullReview) bool { return verdicts[review.State] == "" }), err
 }
 

@@ -12,7 +12,9 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/forge"
@@ -97,8 +99,19 @@ func (s *Server) NewRepo(t *testing.T, files Files) *Scene {
 	scene.work = NewGit(t, forge.Remote{URL: scene.URL + ".git", AuthHeader: forge.BasicAuthHeader(Maintainer, s.Token(Maintainer))})
 	if len(files) > 0 {
 		scene.Push(DefaultBranch, files)
+		scene.awaitFirstPush()
 	}
 	return scene
+}
+
+// awaitFirstPush waits until Gitea, which takes in a push in the background, no
+// longer holds the repository to be empty. Until then its branch routes fail.
+func (s *Scene) awaitFirstPush() {
+	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
+		var repo struct{ Empty bool }
+		require.NoError(c, s.send("token "+s.Token(Maintainer), http.MethodGet, "/repos/"+s.Name, nil, &repo))
+		assert.False(c, repo.Empty)
+	}, time.Minute, 20*time.Millisecond)
 }
 
 // Config returns the repository's entry for the repos list of drover.yaml. More
