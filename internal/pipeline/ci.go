@@ -51,7 +51,7 @@ type Checks struct {
 	Head, Base []Check
 	// Required limits the verdict to these names, and all must report.
 	Required []string
-	// Defined says that the repository holds a CI definition.
+	// Defined says that the repository holds a CI definition, or has had checks before.
 	Defined bool
 	// Reran lists the attempts that are being run again, whose results no longer count.
 	Reran []string
@@ -117,6 +117,9 @@ func (s *State) takeCI(ci CI, before *Pull) {
 		}
 	case before != nil && before.CI.State.allowsMerge():
 		pub.WaitingSince = s.Now // someone has started it again
+	}
+	if s.Survey != nil && ci.State != CIAbsent && ci.State != CIUnreadable {
+		s.Survey.HasCI = true
 	}
 	pub.BaseWasRed = pub.BaseWasRed || ci.State == CIRedOnBase
 }

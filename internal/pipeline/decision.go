@@ -26,6 +26,9 @@ func DecisionKinds() []DecisionKind {
 	return []DecisionKind{Unblock, Retry, Approve, Reject, Steer, Cancel}
 }
 
+// Anonymous stands for the sender of a signal that names nobody.
+const Anonymous = "someone with access to Temporal"
+
 // Decision is what a person decided.
 type Decision struct {
 	Kind DecisionKind `json:"kind,omitempty"`
@@ -115,7 +118,7 @@ func (s *State) answerRefusal(d Decision) error {
 
 func (d Decision) apply(s *State) {
 	if d.By = Clip(strings.TrimSpace(d.By), 100); d.By == "" {
-		d.By = "someone with access to Temporal"
+		d.By = Anonymous
 	}
 	refusal := s.Refusal(d)
 	s.recordDecision(d, refusal)

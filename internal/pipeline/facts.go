@@ -22,6 +22,10 @@ type Heard struct {
 	PullComment  int64    `json:"pull_comment,omitempty"`
 	Feedback     []string `json:"feedback,omitempty"`
 	Approvals    []int64  `json:"approvals,omitempty"`
+	// Consumed is the label event that the repository knows to be used up.
+	Consumed int64 `json:"consumed,omitempty"`
+	// Listening is set by the first look, which marks where new comments begin.
+	Listening bool `json:"listening,omitempty"`
 	// Vouched says that a person started or retried the run, and so answers for the text as it is.
 	Vouched bool `json:"vouched,omitempty"`
 	// Reread asks for trusted people's edits to the text.
@@ -106,6 +110,8 @@ type Observed struct {
 	// Policy and Text are set only when they are new.
 	Policy *Policy    `json:"policy,omitempty"`
 	Text   *IssueText `json:"text,omitempty"`
+	// Reread says that the look was asked to take in edits to the text.
+	Reread bool `json:"reread,omitempty"`
 	// Doubt says why the issue's text cannot be taken on trust.
 	Doubt string `json:"doubt,omitempty"`
 	Facts Facts  `json:"facts"`
@@ -143,7 +149,8 @@ func (e Observed) apply(s *State) {
 	if e.Text != nil {
 		s.Text = e.Text
 	}
-	s.Heard.Reread = false
+	s.Heard.Reread = s.Heard.Reread && !e.Reread
+	s.Heard.Listening = true
 	s.Heard.LabelEvent = max(s.Heard.LabelEvent, e.LabelEvent)
 	s.Heard.IssueComment = max(s.Heard.IssueComment, e.IssueComment)
 	s.Heard.PullComment = max(s.Heard.PullComment, e.PullComment)

@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 )
 
@@ -48,6 +48,12 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Cause }
 
+// Gravest picks, of failures that came together, the one that decides what follows.
+func Gravest(failures []Failure) Failure {
+	order := []Class{NonRetryable, Transient, Unreadable, Wait, OverBudget, Outdated, Interrupted}
+	return slices.MinFunc(failures, func(a, b Failure) int { return slices.Index(order, a.Class) - slices.Index(order, b.Class) })
+}
+
 // Breaker counts failures.
 type Breaker struct {
 	// Do is the action that last failed, and Signature how.
@@ -71,7 +77,10 @@ type Breaker struct {
 	Seen []string `json:"seen,omitempty"`
 }
 
-func (b *Breaker) unreported() bool { return b.Strike != b.Reported }
+// unreported says that the repository has yet to hear of a strike, or that a label event is used up.
+func (s *State) unreported() bool {
+	return s.Breaker.Strike != s.Breaker.Reported || s.Heard.LabelEvent != s.Heard.Consumed
+}
 
 // clear forgets the standing failure. The total stays: only progress or a person resets that.
 func (b *Breaker) clear() {
@@ -116,12 +125,13 @@ func (e Succeeded) apply(s *State) {
 	}
 }
 
-// Reported says that the repository's breaker has been told of a strike, or of its end.
+// Reported is the result of DoReport: what the repository was told.
 type Reported struct {
-	Strike string `json:"strike"`
+	Strike     string
+	LabelEvent int64
 }
 
-func (e Reported) apply(s *State) { s.Breaker.Reported = e.Strike }
+func (e Reported) apply(s *State) { s.Breaker.Reported, s.Heard.Consumed = e.Strike, e.LabelEvent }
 
 // Failed says that an action gave no result.
 type Failed struct {
@@ -133,7 +143,9 @@ func (e Failed) apply(s *State) {
 	f := e.Failure
 	f.Cause = Clip(f.Cause, MaxText)
 	s.noteRefusedHosts(f.RefusedHosts)
-	s.Work.Attempts++
+	if e.Do.Paid() || e.Do == DoRunGates {
+		s.Work.Attempts++
+	}
 	if s.Ended() || s.Stop != nil {
 		return // a look that fails must not replace the reason for a stop
 	}
@@ -242,12 +254,8 @@ func (s *State) unreadable(f Failure) {
 		s.needsPerson("the agent's answer was unreadable twice: " + f.Cause).apply(s)
 		return
 	}
-	s.notice(unreadableNotice + f.Cause + ". Answer in exactly the form asked for.")
+	s.notice(NoticeUnreadable, f.Cause)
 }
-
-const unreadableNotice = "Your last answer could not be read: "
-
-func isAboutUnreadable(notice string) bool { return strings.HasPrefix(notice, unreadableNotice) }
 
 // AgentFor is the named agent or, while that one is at its limit, the first of its fallbacks that is not.
 func (s *State) AgentFor(name string) string {

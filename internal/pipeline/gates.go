@@ -104,6 +104,8 @@ type Gated struct {
 	Run     GateRun `json:"run"`
 	// Findings are of SourceTests. They are sought only once the gates pass.
 	Findings []Finding `json:"findings,omitempty"`
+	// Context is the output of the context command, which runs with the gates of the base.
+	Context Ref `json:"context,omitempty"`
 }
 
 func (e Gated) apply(s *State) {
@@ -115,6 +117,7 @@ func (e Gated) apply(s *State) {
 	// A look at the forge during the run may have replaced what was being gated.
 	switch {
 	case e.Subject == SubjectBase && s.Survey != nil:
+		s.Survey.Context = e.Context
 		s.baseGated(run)
 	case e.Subject == SubjectChange && s.Change != nil && s.Inspection.Checked:
 		s.changeGated(run, e.Findings)

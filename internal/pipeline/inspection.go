@@ -22,7 +22,8 @@ type Inspection struct {
 type Claims struct {
 	Findings []string `json:"findings,omitempty"`
 	Answers  Ref      `json:"answers,omitempty"`
-	Changed  bool     `json:"changed,omitempty"`
+	// Before is the tree that the applier was given.
+	Before string `json:"before,omitempty"`
 }
 
 // CheckedAnswer is an answer that holds, or the reason why it does not.
@@ -74,11 +75,10 @@ func (s *State) takeAnswers(claims Claims, answers []CheckedAnswer) {
 			lie = id + ": " + f.FalseClaim
 		case i >= 0:
 			f.State, f.Answer = Answered, &answers[i].Answer
-		case claims.Changed && !from(SourcePerson, SourceBot)(*f):
+		case claims.Before != s.Change.Tree && !from(SourcePerson, SourceBot)(*f):
 			f.State = Answered // its source will judge the new tree; only people are owed words
 		default:
 			f.Survived++
-			s.notice("You left finding " + id + " without an answer.")
 		}
 	}
 	if lie != "" {

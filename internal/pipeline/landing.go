@@ -80,13 +80,14 @@ type Merge struct {
 }
 
 func (e Merge) apply(s *State) {
-	if !s.Publication.Enqueued.IsZero() {
+	if s.Publication.Merging || !s.Publication.Enqueued.IsZero() {
 		e.By = ""
 	}
 	if e.By == "" {
 		s.useApproval(EffectMerge)
 	}
-	s.Merge, s.Stop, s.Hold, s.Approval = &e, nil, nil, nil
+	// A cancellation that came during the merge undoes nothing.
+	s.Merge, s.End, s.Stop, s.Hold, s.Approval = &e, nil, nil, nil, nil
 	s.Breaker.clear()
 }
 
@@ -100,6 +101,7 @@ type MergeTried struct {
 }
 
 func (e MergeTried) apply(s *State) {
+	s.Publication.Merging = false
 	switch {
 	case e.Merge != nil:
 		e.Merge.apply(s)

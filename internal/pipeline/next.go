@@ -8,7 +8,7 @@ func Next(s State) Step { return s.withLeases(s.route()) }
 // route puts interruptions ahead of the pipeline.
 func (s *State) route() Step {
 	switch {
-	case s.Breaker.unreported():
+	case s.unreported():
 		return Step{Do: DoReport}
 	case s.Ended():
 		return Step{Do: DoFinish, place: drop, turn: drop}

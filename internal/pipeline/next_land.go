@@ -10,7 +10,7 @@ const (
 	maxMergeTries = 20
 	// No event tells of a mended base or a changed protection rule, so these waits look again.
 	redBaseRecheck = 5 * time.Minute
-	refusalRecheck = time.Hour
+	refusalRecheck = 15 * time.Minute
 )
 
 // land takes an open pull request through CI and people's review to its merge.
@@ -18,7 +18,7 @@ func (s *State) land() Step {
 	pull := s.Facts.Pull
 	switch {
 	case pull == nil:
-		return Step{Do: DoObserve}
+		return Step{Do: DoObserve, Stage: StageAwaitingCI, Reason: "reading the checks"}
 	case pull.Base != s.Policy.Base:
 		return record(s.blocked(fmt.Sprintf("the pull request now targets %s, but the change was checked against %s", pull.Base, s.Policy.Base),
 			"set its base back, or merge it yourself"))

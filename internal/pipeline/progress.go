@@ -31,7 +31,7 @@ type Round struct {
 	Tree    string `json:"tree"`
 	Summary string `json:"summary"`
 	// Repaired lists the findings that the round set out to repair.
-	Repaired []string `json:"repaired,omitempty"`
+	Repaired []Finding `json:"repaired,omitempty"`
 }
 
 // GateFailure is how a gate failed on a tree.
@@ -93,7 +93,7 @@ func (s *State) recordRound(e Written, changed bool) {
 	round := Round{Number: s.Counters.Round, Tree: e.Change.Tree, Summary: Clip(e.Summary, 500)}
 	for _, id := range e.Given {
 		if f := s.finding(id); f != nil && len(round.Repaired) < 10 {
-			round.Repaired = append(round.Repaired, fmt.Sprintf("%s (%s): %s", f.ID, f.Source, Clip(f.Text, 200)))
+			round.Repaired = append(round.Repaired, Finding{ID: f.ID, Source: f.Source, Path: f.Path, Text: Clip(f.Text, 400)})
 		}
 	}
 	p.Rounds = keepLast(append(p.Rounds, round), 12)

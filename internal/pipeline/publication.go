@@ -31,8 +31,10 @@ type Publication struct {
 	BaseWasRed   bool      `json:"base_was_red,omitempty"`
 	// ObjectedAt is when a person last found fault. An older approving review does not answer that.
 	ObjectedAt time.Time `json:"objected_at,omitzero"`
-	Refusal    string    `json:"refusal,omitempty"`
-	Enqueued   time.Time `json:"enqueued,omitzero"`
+	// Merging says that drover has asked for the merge, and has not heard the outcome.
+	Merging  bool      `json:"merging,omitempty"`
+	Refusal  string    `json:"refusal,omitempty"`
+	Enqueued time.Time `json:"enqueued,omitzero"`
 }
 
 // Commit is a commit that travels to the publisher as a bundle.
@@ -46,7 +48,9 @@ func (s *State) unpublished() bool {
 }
 
 func (s *State) pushedByPerson() bool {
-	return s.Publication.Head != "" && s.Facts.Head != "" && s.Facts.Head != s.Publication.Head
+	pub, head := &s.Publication, s.Facts.Head
+	own := pub.Commit != nil && pub.Commit.SHA == head // a push whose reply was lost
+	return pub.Head != "" && head != "" && head != pub.Head && !own
 }
 
 // Committed is the result of DoCommit.
@@ -104,8 +108,6 @@ func (e Described) apply(s *State) {
 	pub := &s.Publication
 	pub.PullRequest, pub.URL, pub.Described, pub.WaitingSince = e.Number, e.URL, s.Change.ID, s.Now
 	pub.Heads = appendNew(pub.Heads, pub.Head)
-	s.enter(StageAwaitingCI)
-	s.Reason = "reading the checks"
 }
 
 func (s *State) owesAnswers() bool {

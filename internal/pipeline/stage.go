@@ -102,6 +102,9 @@ type Visit struct {
 const maxPath = 400
 
 func (s *State) enter(stage Stage) {
+	if s.Ended() {
+		return // the result of a step that was under way changes nothing
+	}
 	s.Stage = stage
 	if len(s.Path) == 0 || s.Path[len(s.Path)-1].Stage != stage {
 		s.mark(stage, "")

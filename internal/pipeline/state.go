@@ -90,15 +90,16 @@ type Event interface{ apply(*State) }
 // forge's id of the label event that started it, or zero if a person did.
 func New(issue IssueID, run string, labelEvent int64, now time.Time) State {
 	s := State{Issue: issue, Run: run, Started: now, Now: now, Stale: true}
-	s.Heard.LabelEvent = labelEvent
-	s.Heard.Vouched = labelEvent == 0
+	s.Heard = Heard{LabelEvent: labelEvent, Consumed: labelEvent, Vouched: labelEvent == 0}
 	s.enter(StageIntake)
 	return s
 }
 
 // Apply takes in an event that happened at the given time.
 func (s *State) Apply(at time.Time, event Event) {
-	s.Now = at
+	if at.After(s.Now) {
+		s.Now = at
+	}
 	event.apply(s)
 	s.voidOutdatedApproval()
 }

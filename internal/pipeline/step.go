@@ -107,15 +107,20 @@ func (e Began) apply(s *State) {
 	switch step.Do {
 	case DoObserve:
 		s.Stale = false
+	case DoMerge:
+		s.Publication.Merging = true
 	case DoAsk:
 		s.Leases.of(step.Resource).Unsure = false
 	}
 }
 
 // Woke says that a wait's time has come. Whatever was waited for is looked at again.
-type Woke struct{}
+type Woke struct{ At time.Time }
 
-func (Woke) apply(s *State) {
+func (e Woke) apply(s *State) {
+	if s.Now.Before(e.At) {
+		s.Now = e.At // a timer may fire a rounding error early
+	}
 	if s.Leases.askAgain() {
 		return
 	}

@@ -54,8 +54,8 @@ func (e Ending) apply(s *State) {
 	if s.Ended() {
 		return
 	}
-	s.End, s.Stop, s.Hold, s.Approval = &e, nil, nil, nil
 	s.enter(e.Stage)
+	s.End, s.Stop, s.Hold, s.Approval = &e, nil, nil, nil
 	s.Reason, s.Advice = e.Reason, ""
 	s.Breaker.clear()
 }

@@ -22,7 +22,7 @@ type Work struct {
 	// Notes are people's and the architect's guidance, and hold for the rest of the run.
 	Notes []Note `json:"notes,omitempty"`
 	// Notices are drover's own words to the next agent.
-	Notices []string `json:"notices,omitempty"`
+	Notices []Notice `json:"notices,omitempty"`
 	// Inputs are the files and gates that the architect asked to have in prompts.
 	Inputs       []string `json:"inputs,omitempty"`
 	RefusedHosts []string `json:"refused_hosts,omitempty"`
@@ -48,6 +48,25 @@ type Note struct {
 	Architect bool `json:"architect,omitempty"`
 }
 
+// NoticeKind names something that drover has to tell an agent about its last run.
+type NoticeKind string
+
+// The notices.
+const (
+	NoticeNoChange    NoticeKind = "no_change"
+	NoticeIgnored     NoticeKind = "files_ignored"
+	NoticeUnreadable  NoticeKind = "answer_unreadable"
+	NoticeClaimUntrue NoticeKind = "claim_untrue"
+)
+
+// Notice is one such thing, with its particulars.
+type Notice struct {
+	Kind   NoticeKind `json:"kind"`
+	Detail string     `json:"detail,omitempty"`
+}
+
+func isAboutUnreadable(n Notice) bool { return n.Kind == NoticeUnreadable }
+
 func (w *Work) nextStep() {
 	w.Step++
 	w.Attempts, w.Checkpoint, w.Notices = 0, nil, nil
@@ -61,11 +80,11 @@ func (w *Work) nextStepKeepingNotices() {
 }
 
 // NoticesFor returns drover's words to the agent that takes an action.
-func (s *State) NoticesFor(do Action) []string {
+func (s *State) NoticesFor(do Action) []Notice {
 	if do != DoReview {
 		return s.Work.Notices
 	}
-	return slices.DeleteFunc(slices.Clone(s.Work.Notices), func(notice string) bool { return !isAboutUnreadable(notice) })
+	return slices.DeleteFunc(slices.Clone(s.Work.Notices), func(n Notice) bool { return !isAboutUnreadable(n) })
 }
 
 // StepKey names the present paid step. It covers what the step works on, so a
@@ -87,8 +106,8 @@ func (s *State) note(note Note) {
 	}
 }
 
-func (s *State) notice(text string) {
-	s.Work.Notices = keepLast(appendNew(s.Work.Notices, Clip(text, MaxText)), 10)
+func (s *State) notice(kind NoticeKind, detail string) {
+	s.Work.Notices = keepLast(appendNew(s.Work.Notices, Notice{kind, Clip(detail, MaxText)}), 10)
 }
 
 func (s *State) noteRefusedHosts(hosts []string) {
@@ -105,9 +124,13 @@ func (e Checkpoint) apply(s *State) {
 // Survey is the pinned base and what was gathered from it.
 type Survey struct {
 	// Base is the base commit, as a change of nothing.
-	Base    Change   `json:"base"`
-	Context Ref      `json:"context"`
-	Gates   *GateRun `json:"gates,omitempty"`
+	Base Change `json:"base"`
+	// HasCI says that a check is to be expected on a pull request.
+	HasCI bool `json:"has_ci,omitempty"`
+	// Documents are the specs and prior art. Context is the output of the context command.
+	Documents Ref      `json:"documents"`
+	Context   Ref      `json:"context,omitempty"`
+	Gates     *GateRun `json:"gates,omitempty"`
 }
 
 // Surveyed is the result of DoSurvey.
@@ -156,7 +179,7 @@ func (e Planned) apply(s *State) {
 	case e.Verdict == PlanTooLarge:
 		s.needsPerson(fmt.Sprintf("the planner finds the issue too large: %s\nProposed split:\n- %s", e.Plan.Summary, strings.Join(e.Split, "\n- "))).apply(s)
 	case e.FalseClaim != "":
-		s.notice("You said that the issue is already done, but your evidence does not hold: " + e.FalseClaim)
+		s.notice(NoticeClaimUntrue, e.FalseClaim)
 		s.caughtLying(e.FalseClaim)
 	default:
 		var paths []string
@@ -188,11 +211,14 @@ type Written struct {
 }
 
 func (e Written) apply(s *State) {
+	if s.Merge != nil {
+		return // a person merged what there was
+	}
 	s.Work.nextStep()
 	s.Work.Conversation = e.Conversation
 	s.noteRefusedHosts(e.RefusedHosts)
 	if len(e.Ignored) > 0 {
-		s.notice("These new files are ignored by git, so they are no part of the change: " + List(e.Ignored))
+		s.notice(NoticeIgnored, List(e.Ignored))
 	}
 	first := s.Change == nil
 	changed := first && e.Change.Stat.Files > 0 || !first && e.Change.Tree != s.Change.Tree
@@ -207,11 +233,14 @@ func (e Written) apply(s *State) {
 	s.Counters.Round++
 	s.Counters.Rounds++
 	s.recordRound(e, changed)
+	var claims *Claims
+	if !first {
+		claims = &Claims{Findings: e.Given, Answers: e.Answers, Before: s.Change.Tree}
+	}
 	if changed {
 		s.adopt(e.Change)
 	}
-	s.Inspection.Checked, s.Inspection.Gates = false, nil
-	s.Inspection.Claims = &Claims{Findings: e.Given, Answers: e.Answers, Changed: changed}
+	s.Inspection.Claims, s.Inspection.Checked, s.Inspection.Gates = claims, false, nil
 }
 
 func (s *State) wroteNothing() {
@@ -219,5 +248,5 @@ func (s *State) wroteNothing() {
 		s.needsPerson("the agent reported success twice without changing a file").apply(s)
 		return
 	}
-	s.notice("You reported success, but no file changed. Only changed files count: make the change in the workspace.")
+	s.notice(NoticeNoChange, "")
 }

@@ -12,6 +12,8 @@ import (
 const (
 	// noSkipEnv turns a missing part into a failure. CI sets it.
 	noSkipEnv = "DROVER_TEST_NO_SKIP"
+	// skipsEnv names a file that gets a line for each skip, for `make test` to print.
+	skipsEnv = "DROVER_TEST_SKIPS"
 	// nodeModulesEnv names the node_modules folder that holds the npm packages.
 	nodeModulesEnv = "DROVER_TEST_NODE_MODULES"
 )
@@ -22,6 +24,10 @@ func Missing(t testing.TB, format string, args ...any) {
 	what := fmt.Sprintf(format, args...)
 	if os.Getenv(noSkipEnv) != "" {
 		t.Fatalf("needs %s, and %s forbids skipping", what, noSkipEnv)
+	}
+	if list, err := os.OpenFile(os.Getenv(skipsEnv), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = fmt.Fprintf(list, "SKIPPED %s: needs %s\n", t.Name(), what)
+		_ = list.Close()
 	}
 	t.Skipf("needs %s", what)
 }

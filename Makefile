@@ -1,0 +1,27 @@
+# A sandbox runs drover's own binary inside any image, so it must be static.
+export CGO_ENABLED := 0
+
+.PHONY: build demo test lint histories dist
+
+build:
+	go build -ldflags='-s -w' -o bin/drover ./cmd/drover
+
+demo: build
+	bin/drover demo --exit
+
+# The end-to-end tests run a binary that Go's test cache knows nothing of, hence -count=1.
+test: build
+	@skips=$$(mktemp); \
+	DROVER_TEST_SKIPS=$$skips DROVER_TEST_BINARY='$(CURDIR)/bin/drover' go test -count=1 -vet=off -ldflags='-s -w' -timeout=40m ./...; \
+	status=$$?; sort "$$skips"; rm -f "$$skips"; exit $$status
+
+lint:
+	golangci-lint run ./...
+	go vet ./...
+	workflowcheck -config workflows/workflowcheck.yaml ./workflows
+
+histories: build
+	DROVER_TEST_RECORD='$(CURDIR)/workflows/testdata/histories' DROVER_TEST_BINARY='$(CURDIR)/bin/drover' go test -count=1 -run '^TestHistories' ./e2e
+
+dist:
+	deploy/dist.sh

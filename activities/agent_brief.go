@@ -1,0 +1,245 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover/drover/internal/agent"
+	"github.com/drover/drover/internal/agent/prompt"
+	"github.com/drover/drover/internal/artifact"
+	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/git"
+	"github.com/drover/drover/internal/observe"
+	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/site"
+	"github.com/drover/drover/internal/survey"
+)
+
+// gather fills the brief from the input's references.
+func (s *session) gather(ctx context.Context) error {
+	s.brief = prompt.Brief{
+		Role: s.role, Reviewer: s.in.Reviewer, Repo: s.Issue.Repo, Round: s.in.Round,
+		Setup: s.repo.Setup, Protected: s.repo.Protected,
+	}
+	for _, reviewer := range s.repo.Reviewers {
+		s.brief.Reviewers = append(s.brief.Reviewers, prompt.Reviewer{Name: reviewer.Name, Focus: reviewer.Focus})
+	}
+	s.gatherGuidance()
+	s.gatherHistory()
+	return errors.Join(s.gatherIssue(ctx), s.gatherGates(ctx), s.gatherDocuments(ctx), s.gatherFindings(ctx), s.gatherDiffs(ctx))
+}
+
+func (s *session) gatherIssue(ctx context.Context) error {
+	text, err := site.GetJSON[observe.Text](ctx, s.site, s.in.Text)
+	if err != nil {
+		return err
+	}
+	s.brief.Issue = agent.Issue{Number: s.Issue.Number, Title: text.Title, Body: text.Body}
+	for _, remark := range text.Remarks {
+		s.brief.Comments = append(s.brief.Comments, prompt.Remark(remark))
+	}
+	if s.in.Plan == "" {
+		return nil
+	}
+	plan, err := site.GetJSON[agent.Plan](ctx, s.site, s.in.Plan)
+	s.brief.Plan = &plan
+	return err
+}
+
+func (s *session) gatherGuidance() {
+	b := &s.brief
+	for _, note := range s.in.Notes {
+		if note.Architect {
+			b.Guidance = strings.TrimSpace(b.Guidance + "\n\n" + note.Text)
+		} else {
+			b.Notes = append(b.Notes, prompt.Remark{By: note.By, Text: note.Text})
+		}
+	}
+	for _, notice := range s.in.Notices {
+		b.Notices = append(b.Notices, prompt.Notice{Kind: prompt.NoticeKind(notice.Kind), Detail: notice.Detail})
+	}
+	if s.in.Checkpoint != nil {
+		b.Notices = append(b.Notices, prompt.Notice{Kind: prompt.FromCheckpoint})
+	}
+	if len(s.in.RefusedHosts) > 0 {
+		b.Notices = append(b.Notices, prompt.Notice{Kind: prompt.HostsRefused, Detail: pipeline.List(s.in.RefusedHosts)})
+	}
+}
+
+func (s *session) gatherHistory() {
+	if s.in.Stuck == nil {
+		return
+	}
+	s.brief.Stuck = s.in.Stuck.String()
+	for i, round := range s.in.Rounds {
+		past := prompt.Round{Number: round.Number, Tree: round.Tree, Summary: round.Summary}
+		if i+1 < len(s.in.Rounds) {
+			for _, f := range s.in.Rounds[i+1].Repaired {
+				past.Findings = append(past.Findings, prompt.Finding{ID: f.ID, Source: f.Source.String(), Path: f.Path, Text: f.Text})
+			}
+		}
+		s.brief.History = append(s.brief.History, past)
+	}
+}
+
+func resultOf(run *pipeline.GateRun, gate string) (pipeline.GateResult, bool) {
+	if run != nil {
+		if i := slices.IndexFunc(run.Results, func(r pipeline.GateResult) bool { return r.Name == gate }); i >= 0 {
+			return run.Results[i], true
+		}
+	}
+	return pipeline.GateResult{}, false
+}
+
+func (s *session) gatherGates(ctx context.Context) (err error) {
+	for _, gate := range s.repo.Gates {
+		described := prompt.Gate{Name: gate.Name, Run: gate.Run, Dir: gate.Dir, Paths: gate.Paths}
+		switch onBase, _ := resultOf(s.in.Survey.Gates, gate.Name); onBase.Outcome {
+		case pipeline.GatePassed:
+			described.OnBase = "passes"
+		case pipeline.GateFailed:
+			described.OnBase = "fails"
+			if described.Log, err = s.readLog(ctx, onBase.Log); err != nil {
+				return err
+			}
+		}
+		s.brief.Gates = append(s.brief.Gates, described)
+	}
+	if s.in.Gates != nil {
+		for _, check := range s.in.Gates.Tests {
+			s.brief.TestChecks = append(s.brief.TestChecks, fmt.Sprintf("Gate %s: %s", check.Gate, check.Text))
+		}
+	}
+	return nil
+}
+
+// readLog returns the end of a log, where the failure is.
+func (s *session) readLog(ctx context.Context, ref pipeline.Ref) (string, error) {
+	if ref == "" {
+		return "", nil
+	}
+	log := s.site.Store.OpenLog(ctx, artifact.Key(ref))
+	end, err := forge.ReadLog(log)
+	return end.Text, errors.Join(err, log.Close())
+}
+
+func (s *session) gatherDocuments(ctx context.Context) error {
+	documents, err := site.GetJSON[[]survey.Document](ctx, s.site, s.in.Survey.Documents)
+	if err != nil {
+		return err
+	}
+	if output, err := s.site.ReadText(ctx, s.in.Survey.Context); err != nil {
+		return err
+	} else if output != "" {
+		documents = append(documents, survey.Document{Kind: prompt.Context, Name: s.repo.Context, Text: output})
+	}
+	inputs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.in.Inputs, s.gatherLessons(ctx)))))
+	fetched, _, err := s.fetchInputs(ctx, inputs)
+	for _, document := range append(fetched, documents...) {
+		if !slices.ContainsFunc(s.brief.Documents, func(d prompt.Document) bool { return d.Name == document.Name }) {
+			s.brief.Documents = append(s.brief.Documents, prompt.Document(document))
+		}
+	}
+	return err
+}
+
+// gatherLessons adds the tips, and returns the inputs to give up front. Work goes on without them if they cannot be had.
+func (s *session) gatherLessons(ctx context.Context) []string {
+	if !s.repo.Lessons {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	learned, err := s.client.Tips(ctx, s.Issue.Repo, s.in.Topic)
+	if err != nil {
+		s.bench.Note("going on without the repository's lessons: %v", err)
+	}
+	for _, tip := range learned.Tips {
+		s.brief.Tips = append(s.brief.Tips, prompt.Tip{ID: tip.ID, Text: tip.Text})
+	}
+	return learned.UpFront
+}
+
+// fetchInputs reads named inputs from the base, which no agent has touched, and lists those that are not there.
+func (s *session) fetchInputs(ctx context.Context, names []string) (documents []survey.Document, notFound []string, err error) {
+	if len(names) == 0 {
+		return nil, nil, nil
+	}
+	base, err := survey.ReadTree(ctx, s.clone, s.change.Base)
+	if err != nil {
+		return nil, nil, err
+	}
+	gateLog := func(gate string) (string, error) {
+		result, ok := resultOf(s.in.Gates, gate)
+		if !ok {
+			result, _ = resultOf(s.in.Survey.Gates, gate)
+		}
+		if result.Log == "" {
+			return "", nil
+		}
+		log := s.site.Store.OpenLog(ctx, artifact.Key(result.Log))
+		text, err := io.ReadAll(io.LimitReader(log, site.MaxReadBytes))
+		return string(text), errors.Join(err, log.Close())
+	}
+	for _, name := range names {
+		found, err := base.Input(ctx, name, gateLog)
+		if err != nil {
+			return nil, nil, err
+		}
+		if documents = append(documents, found...); len(found) == 0 {
+			notFound = append(notFound, name)
+		}
+	}
+	return documents, notFound, nil
+}
+
+func (s *session) gatherFindings(ctx context.Context) (err error) {
+	for _, f := range s.in.Findings {
+		shown := prompt.Finding{ID: f.ID, Source: f.Source.String(), Path: f.Path, Line: f.Line, Text: f.Text, FalseClaim: f.FalseClaim}
+		if f.Source.Kind == pipeline.SourceGate || f.Source.Kind == pipeline.SourceTests {
+			shown.Detail, err = s.readLog(ctx, f.Detail)
+		} else {
+			shown.Detail, err = s.site.ReadText(ctx, f.Detail)
+		}
+		if err != nil {
+			return err
+		}
+		if f.Answer != nil {
+			shown.Answer = &agent.FindingAnswer{Finding: f.ID, Answer: agent.Reply(f.Answer.Kind), Note: f.Answer.Note}
+			for _, citation := range f.Answer.Evidence {
+				shown.Answer.Evidence = append(shown.Answer.Evidence, agent.Evidence{Path: citation.Path, Quote: citation.Quote, SHA: citation.Blob})
+			}
+		}
+		if s.role == agent.Reviewer && f.Source.Kind == pipeline.SourceTests {
+			s.brief.Waivable = append(s.brief.Waivable, shown)
+		} else {
+			s.brief.Findings = append(s.brief.Findings, shown)
+		}
+	}
+	return nil
+}
+
+func (s *session) gatherDiffs(ctx context.Context) (err error) {
+	if s.brief.Diff, err = s.site.ReadText(ctx, s.in.Change.Diff); err != nil || s.in.Since == nil {
+		return err
+	}
+	seen, err := s.clone.Load(ctx, *s.in.Since)
+	if err != nil {
+		return err
+	}
+	if seen.Base != s.change.Base {
+		// What the base brought in meanwhile is not the change's doing.
+		var merged git.Merged
+		if merged, err = s.clone.MergeChange(ctx, seen, s.change.Base); err != nil {
+			return err
+		}
+		seen.Tree = merged.Tree
+	}
+	s.brief.DiffSince, err = s.clone.DiffText(ctx, seen.Tree, s.change.Tree)
+	return err
+}

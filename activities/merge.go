@@ -1,0 +1,89 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.temporal.io/sdk/activity"
+
+	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/observe"
+	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/render"
+)
+
+// MergeInput is the input of Merge.
+type MergeInput struct {
+	Job
+	Known observe.Request `json:"known"`
+	// Facts are those on which the merge was decided.
+	Facts   pipeline.Facts `json:"facts"`
+	Title   string         `json:"title"`
+	Message string         `json:"message"`
+}
+
+// NewMergeInput takes the input from a state.
+func NewMergeInput(job Job, s *pipeline.State) MergeInput {
+	return MergeInput{Job: job, Known: observe.NewRequest(s), Facts: s.Facts, Title: render.MergeTitle(s), Message: render.MergeMessage(s)}
+}
+
+// checkingFor is how long a forge may go on saying that it is still checking a pull request.
+const checkingFor = time.Minute
+
+// merge merges the head that was checked, if all that the decision rested on is still true.
+func (t *task) merge(ctx context.Context, in MergeInput) (pipeline.MergeTried, error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.MaxInterval = 5 * time.Second
+	tried, err := backoff.Retry(ctx, func() (pipeline.MergeTried, error) {
+		tried, err := t.tryMerge(ctx, in)
+		if refusal, ok := errors.AsType[*forge.NotMergeable](err); err == nil || ok && refusal.Why == forge.WhyChecking || errors.Is(err, forge.ErrHeadMoved) {
+			return tried, err // a head that really moved is found by the next look
+		}
+		return tried, backoff.Permanent(err)
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(checkingFor))
+
+	refusal, refused := errors.AsType[*forge.NotMergeable](err)
+	switch {
+	case refused && refusal.Why == forge.WhyMethod:
+		return tried, &pipeline.Failure{Class: pipeline.NonRetryable, Cause: refusal.Error(), Cure: "set merge_method to one that the repository allows"}
+	case refused:
+		return pipeline.MergeTried{Refusal: refusal.Reason}, nil
+	}
+	return tried, err
+}
+
+func (t *task) tryMerge(ctx context.Context, in MergeInput) (pipeline.MergeTried, error) {
+	var none pipeline.MergeTried
+	// The look also finds this activity's own merge, if an earlier try lost the reply.
+	seen, err := observe.Look(ctx, t.repo, t.shelf, in.Known)
+	switch {
+	case err != nil:
+		return none, err
+	case seen.Merge != nil:
+		if activity.GetInfo(ctx).Attempt > 1 {
+			seen.Merge.By = ""
+		}
+		return pipeline.MergeTried{Merge: seen.Merge}, nil
+	case seen.Facts.Pull != nil && seen.Facts.Pull.Queued:
+		return pipeline.MergeTried{Enqueued: true}, nil
+	case seen.Differs(in.Facts):
+		return pipeline.MergeTried{Changed: &seen}, nil
+	}
+	if err := t.permitted(); err != nil {
+		return none, err
+	}
+	api, err := t.repo.API()
+	if err != nil {
+		return none, err
+	}
+	result, err := api.Merge(ctx, forge.MergeRequest{
+		Number: in.Known.PullRequest, Head: in.Known.Head, Method: forge.MergeMethod(t.repo.MergeMethod),
+		Title: in.Title, Message: in.Message, Queue: in.Facts.Pull.MergeQueue,
+	})
+	if err != nil || result.Enqueued {
+		return pipeline.MergeTried{Enqueued: result.Enqueued}, err
+	}
+	return pipeline.MergeTried{Merge: &pipeline.Merge{Commit: result.Commit, Head: in.Known.Head}}, nil
+}

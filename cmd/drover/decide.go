@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/client"
+	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/render"
+)
+
+func init() {
+	for _, kind := range pipeline.DecisionKinds() {
+		commands = append(commands, func(a *app) *cobra.Command { return newDecide(a, kind) })
+	}
+}
+
+var decisionHelp = map[pipeline.DecisionKind]string{
+	pipeline.Unblock: "Reset a blocked issue's breaker, and carry on where it stopped",
+	pipeline.Retry:   "Give a stopped issue new rounds",
+	pipeline.Approve: "Approve the request with this id",
+	pipeline.Reject:  "Reject the request with this id; the note becomes a finding",
+	pipeline.Steer:   "Give guidance to the issue's next agent runs",
+	pipeline.Cancel:  "End an issue's run; its work is kept, and nothing is undone",
+}
+
+func newDecide(a *app, kind pipeline.DecisionKind) *cobra.Command {
+	decision := pipeline.Decision{Kind: kind, By: whoAmI()}
+	command := &cobra.Command{Use: string(kind) + " ISSUE", Short: decisionHelp[kind], Args: cobra.ExactArgs(1)}
+	flags, out := command.Flags(), newPrinter(command)
+	flags.StringVarP(&decision.Note, "message", "m", "", "a `NOTE` on why, which agents are shown")
+	switch kind {
+	case pipeline.Approve, pipeline.Reject:
+		flags.StringVar(&decision.ID, "id", "", "the request's `ID`, from drover status")
+		_ = command.MarkFlagRequired("id")
+	case pipeline.Retry:
+		flags.BoolVar(&decision.Fresh, "fresh", false, "start again from the survey")
+		flags.Float64Var(&decision.BudgetUSD, "budget", 0, "the issue's new total, in `USD`")
+	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		return a.lookAt(command, args[0], func(ctx context.Context, s *session, issue pipeline.IssueID) error {
+			decision.Note = s.site.Redactor().String(decision.Note)
+			decided, err := s.client.Decide(ctx, issue, decision)
+			if errors.Is(err, client.ErrNoWorkflow) {
+				var status pipeline.Status
+				status, err = s.status(ctx, issue)
+				decided = pipeline.Decided{Decision: decision, At: time.Now(), Refused: "the issue has ended as " + string(status.State)}
+			}
+			if err != nil {
+				return err
+			}
+			if err := reportDecision(out, issue.String(), decided); err != nil {
+				return err
+			}
+			if s.workers != nil && kind != pipeline.Cancel {
+				fmt.Fprintln(os.Stderr, "No worker is running, so it takes effect with the next `drover serve` or `drover run`.")
+			}
+			return nil
+		})
+	}
+	return command
+}
+
+// reportDecision says whether a decision was accepted. A refusal fails the command.
+func reportDecision(out *printer, subject string, decided pipeline.Decided) error {
+	if decided.Refused == "" {
+		return out.print(decided, fmt.Sprintf("%s: %s accepted\n", subject, decided.Kind))
+	}
+	return errors.Join(out.print(decided, ""), fmt.Errorf("%s: %s refused: %s", subject, decided.Kind, render.Plain(decided.Refused)))
+}

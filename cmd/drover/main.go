@@ -1,0 +1,88 @@
+// Drover takes a labelled GitHub or Gitea issue to a merged pull request, unattended.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/render"
+)
+
+// The exit statuses.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitStopped = 3
+)
+
+// usageError is a wrong call.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// commands holds each file's command.
+var commands []func(*app) *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal drains. The second one kills, and loses only what came after the last checkpoint.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Args[1:]))
+}
+
+func execute(ctx context.Context, args []string) int {
+	a := &app{}
+	root := newRoot(a)
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "drover:", render.Plain(err.Error()))
+	_, wrongCall := errors.AsType[usageError](err)
+	_, wrongConfig := errors.AsType[*config.Error](err)
+	switch {
+	case !a.called:
+		fmt.Fprintf(os.Stderr, "Run `%s --help` for usage.\n", command.CommandPath())
+		return exitUsage
+	case wrongCall, wrongConfig:
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "drover",
+		Short:         "Take a labelled issue to a merged pull request, unattended",
+		Long:          "drover takes a labelled GitHub or Gitea issue to a merged pull request, unattended.\n\nExit status: 0 done, 1 failed, 2 wrong call or config, 3 the issue stopped for a person.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			err := command.ValidateRequiredFlags()
+			a.called = err == nil
+			return err
+		},
+	}
+	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the configuration `FILE` (default $DROVER_CONFIG, or ./drover.yaml)")
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(a))
+	}
+	return root
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/client"
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/git"
+	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/protocol"
+	"github.com/drover/drover/internal/render"
+)
+
+func init() { commands = append(commands, newRun) }
+
+func newRun(a *app) *cobra.Command {
+	var task config.Local
+	command := &cobra.Command{
+		Use:   "run ISSUE|TASK.md",
+		Short: "Work on one issue or task file in the foreground",
+		Long: "Work on one issue in the foreground; it needs no label. Given a task file, work on a local repository,\n" +
+			"with no config or forge, and leave the result on a new branch. Run it again after Ctrl-C, and it carries on.",
+		Example: "  drover run acme/api#42\n  drover run TASK.md --gate 'go test ./...'",
+		Args:    cobra.ExactArgs(1),
+	}
+	flags, out := command.Flags(), newPrinter(command)
+	flags.StringVar(&task.Dir, "repo", ".", "the repository `DIR` of a task file")
+	flags.StringArrayVar(&task.Gates, "gate", nil, "a `CMD` that a task's change must pass; may be repeated")
+	flags.StringVar(&task.Agent, "agent", "", "the agent for a task: claude, codex, or the name of a configured one")
+	flags.StringVar(&task.Sandbox, "sandbox", "", "the sandbox `KIND`: auto, docker, bwrap or host")
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		ctx := command.Context()
+		if err := git.CheckVersion(ctx); err != nil {
+			return err
+		}
+		var cfg *config.Config
+		var in protocol.IssueInput
+		var err error
+		switch {
+		case isTaskFile(args[0]):
+			cfg, in, err = a.prepareTask(ctx, args[0], task)
+		case flags.Changed("repo") || flags.Changed("gate") || flags.Changed("agent"):
+			err = usagef("--repo, --gate and --agent are for a task file; an issue takes its settings from drover.yaml")
+		default:
+			cfg, in, err = a.prepareIssue(args[0], task.Sandbox)
+		}
+		if err != nil {
+			return err
+		}
+		return run(ctx, cfg, in, out)
+	}
+	return command
+}
+
+func isTaskFile(arg string) bool {
+	if _, err := os.Stat(arg); err == nil {
+		return true
+	}
+	return !strings.Contains(arg, "#") && !strings.Contains(arg, "://")
+}
+
+func (a *app) prepareIssue(arg, sandboxKind string) (*config.Config, protocol.IssueInput, error) {
+	cfg, err := a.requireConfig()
+	if err != nil {
+		return nil, protocol.IssueInput{}, err
+	}
+	issue, err := parseIssue(cfg, arg)
+	if err != nil {
+		return nil, protocol.IssueInput{}, err
+	}
+	repo, err := cfg.Repo(issue.Repo)
+	if err == nil {
+		_, err = cfg.WithSandbox(repo, sandboxKind)
+	}
+	if err != nil {
+		return nil, protocol.IssueInput{}, usageError{err}
+	}
+	return cfg, protocol.IssueInput{Repo: issue.Repo, Number: issue.Number, Sandbox: sandboxKind}, nil
+}
+
+func run(ctx context.Context, cfg *config.Config, in protocol.IssueInput, out *printer) error {
+	issue := in.ID()
+	s, err := openSession(ctx, cfg, sessionOptions{command: "run", queues: protocol.Queues(), only: issue, private: in.Private})
+	if err != nil {
+		return err
+	}
+	defer s.close()
+
+	progress := newProgress(out.json)
+	status, err := start(ctx, s.client, in)
+	if err == nil {
+		status, err = progress.follow(ctx, s.client, issue, status)
+	}
+	if err == nil && status.State.Ended() {
+		err = s.client.AwaitClose(ctx, issue) // the last comment and the record are still to be written
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted; the work so far is kept, and the same command carries on with it")
+	}
+	if err != nil {
+		return err
+	}
+	if err := out.print(status, "\n"+render.Status(status)); err != nil {
+		return err
+	}
+	switch {
+	case status.State.Stopped():
+		return exitStatus(exitStopped)
+	case status.State == pipeline.StageMerged, status.State == pipeline.StageDelivered:
+		return nil
+	}
+	return exitStatus(exitFailed)
+}
+
+// start begins a run of the issue, or joins the one that is open.
+func start(ctx context.Context, c *client.Client, in protocol.IssueInput) (pipeline.Status, error) {
+	issue := in.ID()
+	status, err := c.Status(ctx, issue)
+	switch {
+	case errors.Is(err, client.ErrNoWorkflow):
+	case err != nil:
+		return status, err
+	case status.State.Ended():
+		if err := c.AwaitClose(ctx, issue); err != nil {
+			return status, err
+		}
+	default:
+		if in.Sandbox != "" {
+			fmt.Fprintln(os.Stderr, "drover: joining the open run, which keeps the --sandbox that it was started with")
+		}
+		return status, c.Sync(ctx, issue)
+	}
+	if err := c.Start(ctx, in); err != nil {
+		return status, err
+	}
+	return c.Status(ctx, issue)
+}

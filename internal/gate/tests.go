@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/artifact"
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/git"
+	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/proof"
+	"github.com/drover/drover/internal/site"
+)
+
+// audit asks of one green gate whether its green means anything.
+type audit struct {
+	*Runner
+	gate     config.Gate
+	change   git.Change
+	findings []pipeline.Finding
+}
+
+// CheckTests looks for tests that test nothing, and for tests or specs that were bent to make the gates pass.
+// It adds its checks to the run, and returns what reviewers must accept in so many words.
+func (r *Runner) CheckTests(ctx context.Context, change git.Change, run *pipeline.GateRun) ([]pipeline.Finding, error) {
+	files, err := r.Clone.Changed(ctx, change.Base, change.Tree)
+	if err != nil {
+		return nil, err
+	}
+	var findings []pipeline.Finding
+	for i, gate := range r.Clone.Project.Gates {
+		a := &audit{Runner: r, gate: gate, change: change}
+		if err := a.specs(files); err != nil {
+			return nil, err
+		}
+		if len(gate.Tests) > 0 && run.Results[i].Outcome == pipeline.GatePassed {
+			check, err := a.tests(ctx)
+			if err != nil {
+				return nil, fmt.Errorf("checking the tests of gate %s: %w", gate.Name, err)
+			}
+			run.Tests = append(run.Tests, check)
+		}
+		findings = append(findings, a.findings...)
+	}
+	return findings, nil
+}
+
+func (a *audit) raise(key, path, text string, detail pipeline.Ref) {
+	a.findings = append(a.findings, pipeline.Finding{Source: pipeline.Source{Kind: pipeline.SourceTests, Name: a.gate.Name}, Key: key, Path: path, Text: text, Detail: detail})
+}
+
+func (a *audit) specs(files []git.FileChange) error {
+	edited, err := proof.Touched(files, a.gate.Spec)
+	if len(edited) > 0 {
+		a.raise("spec", edited[0], fmt.Sprintf("The change edits %s, which defines gate %s, so that gate's pass may mean less than it did.", pipeline.List(edited), a.gate.Name), "")
+	}
+	return err
+}
+
+func (a *audit) tests(ctx context.Context) (pipeline.TestCheck, error) {
+	plan, err := proof.PlanTests(ctx, a.Clone, a.change.Base, a.change.Tree, a.gate.Tests)
+	if err != nil {
+		return pipeline.TestCheck{}, err
+	}
+	base, err := a.Clone.Unchanged(ctx, a.change.Base)
+	if err != nil {
+		return pipeline.TestCheck{}, err
+	}
+	onBase, err := a.result(ctx, trial{gate: a.gate, change: base, about: "base", pristine: true})
+	if err != nil {
+		return pipeline.TestCheck{}, err
+	}
+	baseIsRed := onBase.Outcome == pipeline.GateFailed
+	if err := a.oldTests(ctx, plan, baseIsRed); err != nil {
+		return pipeline.TestCheck{}, err
+	}
+	check, err := a.newTests(ctx, plan, baseIsRed)
+	if a.gate.RequireFailingTest && (check.Outcome == pipeline.TestsAbsent || check.Outcome == pipeline.TestsPassOnBase) {
+		a.raise("failing-test", "", check.Text+" This repository wants a test that fails without the change.", "")
+	}
+	return check, err
+}
+
+// newTests runs the change's tests against the base, where at least one should fail.
+func (a *audit) newTests(ctx context.Context, plan proof.TestPlan, baseIsRed bool) (pipeline.TestCheck, error) {
+	verdict := func(outcome pipeline.TestOutcome, format string) (pipeline.TestCheck, error) {
+		return pipeline.TestCheck{Gate: a.gate.Name, Outcome: outcome, Text: strings.ReplaceAll(format, "TESTS", pipeline.List(plan.NewTests))}, nil
+	}
+	switch {
+	case len(plan.NewTests) == 0:
+		return verdict(pipeline.TestsAbsent, "No test came with the change.")
+	case baseIsRed:
+		return verdict(pipeline.TestsInconclusive, "Inconclusive: the base was already red, so a failure of TESTS there proves nothing.")
+	}
+	result, err := a.result(ctx, trial{gate: a.gate, change: site.OnBase(a.change.Base, plan.BaseWithNewTests), about: "base with the new tests", redExpected: true})
+	if err != nil {
+		return pipeline.TestCheck{}, err
+	}
+	if result.Outcome == pipeline.GatePassed {
+		return verdict(pipeline.TestsPassOnBase, "No test in TESTS fails without the change, so none of them tests it.")
+	}
+	log := a.Clone.Project.Site.Store.OpenLog(ctx, artifact.Key(result.Log))
+	defer func() { _ = log.Close() }()
+	// The excerpt stands in for a log that has been collected since.
+	failure, err := proof.ClassifyFailure(io.MultiReader(log, strings.NewReader("\n"+result.Excerpt)))
+	switch {
+	case err != nil:
+		return pipeline.TestCheck{}, err
+	case failure == proof.BuildFailure:
+		return verdict(pipeline.TestsInconclusive, "Inconclusive: without the change, TESTS did not compile or import, so no test ran.")
+	}
+	return verdict(pipeline.TestsProve, "A test in TESTS fails without the change, and passes with it.")
+}
+
+// oldTests runs the base's tests against the change, so that weakening one cannot turn the gate green unnoticed.
+func (a *audit) oldTests(ctx context.Context, plan proof.TestPlan, baseIsRed bool) error {
+	const mostWeakenings = 20
+	var sentences, paths []string
+	for _, weakening := range plan.Weakened[:min(len(plan.Weakened), mostWeakenings)] {
+		sentences, paths = append(sentences, weakening.Text), append(paths, weakening.Path)
+	}
+	if more := len(plan.Weakened) - mostWeakenings; more > 0 {
+		sentences = append(sentences, fmt.Sprintf("There are %d more of the kind.", more))
+	}
+	var log pipeline.Ref
+	if len(plan.Restored) > 0 {
+		result, err := a.result(ctx, trial{gate: a.gate, change: site.OnBase(a.change.Base, plan.ChangeWithBaseTests), about: "change with the base's tests"})
+		if err != nil {
+			return err
+		}
+		if result.Outcome == pipeline.GateFailed {
+			sentence := fmt.Sprintf("Gate %s passes only because of edits to %s: with the base's own version it fails.", a.gate.Name, pipeline.List(plan.Restored))
+			if baseIsRed {
+				sentence += " It failed on the base too."
+			}
+			sentences, paths, log = slices.Insert(sentences, 0, sentence), append(paths, plan.Restored...), result.Log
+		}
+	}
+	if len(sentences) > 0 {
+		a.raise("weakened", paths[0], strings.Join(sentences, " "), log)
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+// Package poll watches forges for changes. It only ever nudges: each issue reads the forge itself, and decides.
+package poll
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/drover/drover/internal/client"
+	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/site"
+)
+
+// ErrNotConfigured means that the repository is not in this process's configuration.
+var ErrNotConfigured = errors.New("the repository is not configured")
+
+// Pollers holds this process's memory of each repository. Losing it costs one needless nudge for each issue.
+type Pollers struct {
+	Site   *site.Site
+	Client *client.Client
+
+	repos sync.Map
+}
+
+func (p *Pollers) of(repo string) *memory {
+	known, _ := p.repos.LoadOrStore(repo, newMemory())
+	return known.(*memory)
+}
+
+// Run polls a repository until the context ends. If only is not zero, it nudges that issue alone and starts none.
+func (p *Pollers) Run(ctx context.Context, repo string, only int) error {
+	known := p.of(repo)
+	lastProblem := ""
+	for {
+		project, err := p.Site.Project(repo, "")
+		if err != nil {
+			return ErrNotConfigured
+		}
+		pause := project.Poll
+		err = p.once(ctx, project, known, only)
+		if limited, ok := errors.AsType[*forge.RateLimited](err); ok {
+			pause = max(pause, time.Until(limited.Until))
+		}
+		if err == nil {
+			lastProblem = ""
+		} else if problem := p.Site.Redactor().String(err.Error()); problem != lastProblem && ctx.Err() == nil {
+			slog.Warn("polling failed, and will be tried again", "repo", repo, "error", problem)
+			lastProblem = problem
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (p *Pollers) once(ctx context.Context, project *site.Project, known *memory, only int) error {
+	api, err := project.API()
+	if err != nil {
+		return err
+	}
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	r := &round{memory: known, project: project, api: api, client: p.Client, only: only, now: time.Now()}
+	return r.run(ctx)
+}
+
+// Hint is what a webhook says may have changed.
+type Hint struct {
+	// Numbers are those of issues or pull requests.
+	Numbers []int
+	// SHA is a commit whose checks have changed.
+	SHA string
+}
+
+// Poke polls a repository now, and looks at what the hint names whether or not the forge's lists show a change.
+func (p *Pollers) Poke(ctx context.Context, repo string, hint Hint) error {
+	project, err := p.Site.Project(repo, "")
+	if err != nil {
+		return err
+	}
+	known := p.of(repo)
+	known.hint(hint)
+	return p.once(ctx, project, known, 0)
+}
+
+// Forget makes the next poll of every repository nudge all its issues, as after a change of configuration.
+func (p *Pollers) Forget() {
+	p.repos.Range(func(_, value any) bool {
+		known := value.(*memory)
+		known.mu.Lock()
+		defer known.mu.Unlock()
+		known.swept, known.greeted = time.Time{}, false
+		return true
+	})
+}

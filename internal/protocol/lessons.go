@@ -1,0 +1,43 @@
+package protocol
+
+import (
+	"github.com/drover/drover/internal/lessons"
+	"github.com/drover/drover/internal/pipeline"
+)
+
+// TipsQuery asks a Lessons workflow what a prompt should hold.
+const TipsQuery = "tips"
+
+// LessonsState is the input and status of a Lessons workflow.
+type LessonsState struct {
+	Book lessons.Book `json:"book"`
+}
+
+// Topic is what an agent is about to work on.
+type Topic struct {
+	Paths    []string `json:"paths,omitempty"`
+	Category string   `json:"category,omitempty"`
+}
+
+// Tips answers the tips query.
+type Tips struct {
+	Tips []lessons.Tip `json:"tips,omitempty"`
+	// UpFront names the inputs that agents have lacked more than once.
+	UpFront []string `json:"up_front,omitempty"`
+}
+
+// Learn is the input of the learn signal: how one round went.
+type Learn struct {
+	Issue pipeline.IssueID `json:"issue"`
+	// Key names the round, so that hearing of it twice counts once.
+	Key    string          `json:"key"`
+	Topic  Topic           `json:"topic"`
+	Lesson pipeline.Lesson `json:"lesson"`
+	Passed bool            `json:"passed"`
+}
+
+// Edit is a person's adding or removing of a tip.
+type Edit struct {
+	Add    *lessons.Tip `json:"add,omitempty"`
+	Remove string       `json:"remove,omitempty"`
+}
