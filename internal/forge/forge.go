@@ -78,6 +78,9 @@ type PullRequests interface {
 	// this repository, never a fork's, newest first. Gitea can't filter by
 	// branch, so there it searches the open ones and the last 200 closed.
 	PullRequestsFor(ctx context.Context, branch string) ([]PullRequest, error)
+	// LinkedPullRequests lists this repository's pull requests, of any state and
+	// author, that mention an issue, newest first.
+	LinkedPullRequests(ctx context.Context, number int) ([]PullRequest, error)
 	// OpenPullRequest opens a pull request, or returns the branch's open one.
 	OpenPullRequest(ctx context.Context, proposal Proposal) (PullRequest, error)
 	// EditPullRequest replaces the title and body. A draft stays a draft.

@@ -16,6 +16,7 @@ type PullRequest struct {
 	URL    string
 	Title  string
 	Body   string
+	Author string
 	Branch string
 	Head   string
 	// Base is the name of the branch to merge into.

@@ -25,6 +25,19 @@ func FirstOpen(prs []PullRequest) (PullRequest, bool) {
 	return PullRequest{}, false
 }
 
+// ReadPullRequests reads each numbered pull request once, newest first.
+func ReadPullRequests(ctx context.Context, pulls PullRequests, numbers []int) (prs []PullRequest, err error) {
+	slices.Sort(numbers)
+	for _, number := range slices.Backward(slices.Compact(numbers)) {
+		pr, err := pulls.PullRequest(ctx, number)
+		if err != nil {
+			return nil, err
+		}
+		prs = append(prs, pr)
+	}
+	return prs, nil
+}
+
 // Run carries out the request over a network: it reads the pull request, calls
 // send if that doesn't settle it, and after a failure reads again.
 func (r MergeRequest) Run(ctx context.Context, pulls PullRequests, send func(PullRequest) (MergeResult, error)) (MergeResult, error) {

@@ -20,7 +20,7 @@ func pullRequests(t *testing.T, x Fixture) {
 	pr := Must(f.OpenPullRequest(ctx, proposal))(t)
 
 	t.Run("opening again adopts it", func(t *testing.T) {
-		assert.Equal(t, forge.PullRequest{Number: pr.Number, URL: pr.URL, Title: "Add a", Body: "Why.", Branch: branch,
+		assert.Equal(t, forge.PullRequest{Number: pr.Number, URL: pr.URL, Title: "Add a", Body: "Why.", Author: x.Bot, Branch: branch,
 			Head: first, Base: scene.DefaultBranch, Open: true, Draft: true}, pr)
 		assert.Equal(t, pr.Number, Must(f.OpenPullRequest(ctx, proposal))(t).Number)
 		assert.Equal(t, []forge.PullHead{{Number: pr.Number, Branch: branch, Head: first}}, Must(f.OpenPullRequests(ctx))(t))
@@ -112,6 +112,20 @@ func pullRequests(t *testing.T, x Fixture) {
 		require.Len(t, prs, 1)
 		assert.True(t, prs[0].Merged && !prs[0].Open)
 		assert.Equal(t, []string{late, branches[scene.DefaultBranch], x.Bot}, []string{prs[0].Head, prs[0].MergeCommit, prs[0].MergedBy})
+	})
+
+	t.Run("an issue knows the pull requests that mention it", func(t *testing.T) {
+		issue, other := people.OpenIssue(x.Maintainer, "Mentioned", ""), people.OpenIssue(x.Maintainer, "Not mentioned", "")
+		mention := fmt.Sprintf("See #%d.", issue)
+		people.OpenIssue(x.Maintainer, "No pull request", mention)
+		git.Push("attempt", scene.Files{"attempt.txt": "a try\n"})
+		attempt := Must(f.OpenPullRequest(ctx, forge.Proposal{Branch: "attempt", Base: scene.DefaultBranch, Title: "A try", Body: mention}))(t)
+		people.Close(x.Maintainer, attempt.Number)
+		linked := Must(f.LinkedPullRequests(ctx, issue))(t)
+		require.Len(t, linked, 1)
+		assert.Equal(t, attempt.Number, linked[0].Number)
+		assert.False(t, linked[0].Open)
+		assert.Empty(t, Must(f.LinkedPullRequests(ctx, other))(t))
 	})
 
 	t.Run("a conflict or a closed pull request is not merged", func(t *testing.T) {

@@ -26,6 +26,8 @@ type event struct {
 	Label   *sdk.Label `json:"label"`
 	Body    string     `json:"body"`
 	Created time.Time  `json:"created_at"`
+	// From is the issue or pull request that mentions this one.
+	From *sdk.Issue `json:"ref_issue"`
 }
 
 func (f *Forge) timeline(ctx context.Context, number int) ([]event, error) {
@@ -49,6 +51,22 @@ func (f *Forge) LabelEvent(ctx context.Context, number int, label string) (forge
 		return latest, fmt.Errorf("label %q on issue %d: %w", label, number, forge.ErrNotFound)
 	}
 	return latest, nil
+}
+
+// LinkedPullRequests implements forge.Forge.
+func (f *Forge) LinkedPullRequests(ctx context.Context, number int) ([]forge.PullRequest, error) {
+	events, err := f.timeline(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	var numbers []int
+	for _, e := range events {
+		if from := e.From; from != nil && from.PullRequest != nil && from.Repository != nil &&
+			strings.EqualFold(from.Repository.FullName, f.name.Load().String()) {
+			numbers = append(numbers, int(from.Index))
+		}
+	}
+	return forge.ReadPullRequests(ctx, f, numbers)
 }
 
 // EditsSince implements forge.Forge. The API records who changed a title, but

@@ -36,7 +36,7 @@ func fromFork(pr *sdk.PullRequest) bool { return pr.Head.RepoID != pr.Base.RepoI
 // pullRequest takes branch names from the labels: a ref changes when its branch is deleted.
 func pullRequest(pr *sdk.PullRequest) forge.PullRequest {
 	result := forge.PullRequest{Number: int(pr.Index), URL: pr.HTMLURL, Title: draftMark.ReplaceAllString(pr.Title, ""),
-		Body: pr.Body, Branch: pr.Head.Name, Head: pr.Head.Sha, Base: pr.Base.Name, Open: pr.State == sdk.StateOpen,
+		Body: pr.Body, Author: loginOf(pr.Poster), Branch: pr.Head.Name, Head: pr.Head.Sha, Base: pr.Base.Name, Open: pr.State == sdk.StateOpen,
 		Draft: pr.Draft, Merged: pr.HasMerged, Labels: labelNames(pr.Labels)}
 	if pr.HasMerged && pr.MergedCommitID != nil {
 		result.MergeCommit, result.MergedBy = *pr.MergedCommitID, loginOf(pr.MergedBy)

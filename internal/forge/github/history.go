@@ -45,6 +45,36 @@ func (f *Forge) LabelEvent(ctx context.Context, number int, label string) (forge
 	return latest, nil
 }
 
+// LinkedPullRequests implements forge.Forge.
+func (f *Forge) LinkedPullRequests(ctx context.Context, number int) ([]forge.PullRequest, error) {
+	type entry struct {
+		Event  string
+		Source struct {
+			Issue struct {
+				Number     int
+				Repository string    `json:"repository_url"`
+				Pull       *struct{} `json:"pull_request"`
+			}
+		}
+	}
+	if _, err := f.issue(ctx, number); err != nil {
+		return nil, err
+	}
+	timeline, err := list[entry](ctx, f, f.route("/issues/%d/timeline", number), nil)
+	if err != nil {
+		return nil, err
+	}
+	var numbers []int
+	for _, e := range timeline {
+		from := e.Source.Issue
+		here := strings.HasSuffix(strings.ToLower(from.Repository), "/"+strings.ToLower(f.route("")))
+		if e.Event == "cross-referenced" && from.Pull != nil && here {
+			numbers = append(numbers, from.Number)
+		}
+	}
+	return forge.ReadPullRequests(ctx, f, numbers)
+}
+
 // EditsSince implements forge.Forge.
 func (f *Forge) EditsSince(ctx context.Context, number int, since time.Time) ([]forge.Edit, error) {
 	events, err := f.events(ctx, number)

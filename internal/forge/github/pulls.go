@@ -22,6 +22,7 @@ type pull struct {
 	Title       string
 	Body        string
 	State       string
+	User        *gh.User
 	Draft       bool
 	Head, Base  pullEnd
 	Labels      []*gh.Label
@@ -42,7 +43,7 @@ type pullEnd struct {
 func (p pull) fromFork() bool { return p.Head.Repo.ID != p.Base.Repo.ID }
 
 func (p pull) public() forge.PullRequest {
-	pr := forge.PullRequest{Number: p.Number, URL: p.WebURL, Title: p.Title, Body: p.Body, Branch: p.Head.Ref,
+	pr := forge.PullRequest{Number: p.Number, URL: p.WebURL, Title: p.Title, Body: p.Body, Author: p.User.GetLogin(), Branch: p.Head.Ref,
 		Head: p.Head.SHA, Base: p.Base.Ref, Open: p.State == stateOpen, Draft: p.Draft, Merged: p.MergedAt != nil,
 		Labels: labelNames(p.Labels), Blocked: p.MergeState == "blocked", Conflicted: p.MergeState == "dirty"}
 	// Before the merge, merge_commit_sha is a trial commit.

@@ -3,7 +3,9 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/drover/drover/internal/forge"
@@ -37,7 +39,7 @@ func (f *Forge) followBranches(ctx context.Context, s *state) error {
 }
 
 func (p *pull) public(number int) forge.PullRequest {
-	pr := forge.PullRequest{Number: number, Title: p.Title, Body: p.Body, Branch: p.Branch, Head: p.Head,
+	pr := forge.PullRequest{Number: number, Title: p.Title, Body: p.Body, Author: Bot, Branch: p.Branch, Head: p.Head,
 		Base: p.Base, Open: !p.Closed, Draft: p.Draft, Merged: p.Merged, Labels: p.Labels}
 	if p.Merged {
 		pr.MergeCommit, pr.MergedBy = p.Landing, p.MergedBy
@@ -79,6 +81,19 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 // PullRequestsFor implements forge.Forge.
 func (f *Forge) PullRequestsFor(ctx context.Context, branch string) ([]forge.PullRequest, error) {
 	return query(ctx, f, func(s *state) ([]forge.PullRequest, error) { return s.pullsFor(branch), nil })
+}
+
+// LinkedPullRequests implements forge.Forge.
+func (f *Forge) LinkedPullRequests(ctx context.Context, number int) ([]forge.PullRequest, error) {
+	mention := regexp.MustCompile(fmt.Sprintf(`\B#%d\b`, number))
+	return query(ctx, f, func(s *state) (prs []forge.PullRequest, _ error) {
+		for _, n := range slices.Backward(slices.Sorted(maps.Keys(s.Pulls))) {
+			if p := s.Pulls[n]; mention.MatchString(p.Title + "\n" + p.Body) {
+				prs = append(prs, p.public(n))
+			}
+		}
+		return prs, nil
+	})
 }
 
 func (s *state) pullsFor(branch string) (prs []forge.PullRequest) {

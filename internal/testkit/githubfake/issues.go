@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -184,6 +185,25 @@ func (c *call) editIssue() reply {
 }
 
 func (c *call) listEvents() reply { return paged(c, c.item.events) }
+
+// listMentions is the timeline, with only the cross-references from this repository.
+func (c *call) listMentions() reply {
+	type source struct {
+		Issue issueJSON `json:"issue"`
+	}
+	type entry struct {
+		Event  string `json:"event"`
+		Source source `json:"source"`
+	}
+	var entries []entry
+	mention := regexp.MustCompile(fmt.Sprintf(`\B#%d\b`, c.item.number))
+	for _, it := range c.repo.items {
+		if mention.MatchString(it.title + "\n" + it.body) {
+			entries = append(entries, entry{"cross-referenced", source{it.json()}})
+		}
+	}
+	return paged(c, entries)
+}
 
 func (c *call) addLabels() reply {
 	for _, name := range input[struct{ Labels []string }](c).Labels {

@@ -40,6 +40,7 @@ var routes = []route{
 	{http.MethodGet, onIssue, Read, (*call).getIssue},
 	{http.MethodPatch, onIssue, Read, (*call).editIssue},
 	{http.MethodGet, onIssue + "/events", Read, (*call).listEvents},
+	{http.MethodGet, onIssue + "/timeline", Read, (*call).listMentions},
 	{http.MethodPost, onIssue + "/labels", Write, (*call).addLabels},
 	{http.MethodDelete, onIssue + "/labels/{name}", Write, (*call).removeLabel},
 	{http.MethodGet, onIssue + "/comments", Read, (*call).listComments},
