@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/drover/drover/internal/agent"
@@ -56,13 +57,25 @@ func (t *task) checkEvidence(ctx context.Context, in CheckInput) (checked pipeli
 	}
 	checked.Protected = clipEach(protected)
 	for _, reviewer := range t.repo.Reviewers {
-		touched, err := proof.Touched(files, reviewer.Paths)
+		applies, err := proof.Concerns(files, reviewer.Paths)
 		if err != nil {
 			return checked, err
 		}
-		if len(reviewer.Paths) == 0 || len(touched) > 0 {
+		if applies {
 			checked.Reviewers = append(checked.Reviewers, reviewer.Name)
 		}
+	}
+	for _, candidate := range t.repo.Gates {
+		applies, err := proof.Concerns(files, candidate.Paths)
+		if err != nil {
+			return checked, err
+		}
+		if applies {
+			checked.Commands = append(checked.Commands, candidate.Run)
+		}
+	}
+	if t.repo.Setup != "" && len(checked.Commands) > 0 {
+		checked.Commands = slices.Insert(checked.Commands, 0, t.repo.Setup)
 	}
 	return checked, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/drover/drover/internal/agent"
 	"github.com/drover/drover/internal/lessons"
 	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/proof"
 )
 
 func (t *task) build(ctx context.Context, in AgentInput) (Done[pipeline.Written], error) {
@@ -33,6 +34,10 @@ func (t *task) apply(ctx context.Context, in AgentInput) (Done[pipeline.Written]
 func (s *session) written(ctx context.Context, said agent.Repair) (pipeline.Written, error) {
 	saved, snapshot, err := s.save(ctx, s.shelf, s.result.Conversation)
 	if err != nil {
+		return pipeline.Written{}, err
+	}
+	// The summary goes into a commit message, which no scan of the tree would see.
+	if said.Summary, err = proof.MaskSecrets(ctx, said.Summary); err != nil {
 		return pipeline.Written{}, err
 	}
 	written := pipeline.Written{

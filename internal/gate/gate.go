@@ -57,11 +57,11 @@ func (r *Runner) All(ctx context.Context, change git.Change, subject pipeline.Su
 	}
 	for _, gate := range r.Clone.Project.Gates {
 		result := pipeline.GateResult{Name: gate.Name, Command: gate.Run, Outcome: pipeline.GateSkipped}
-		touched, err := proof.Touched(files, gate.Paths)
+		applies, err := proof.Concerns(files, gate.Paths)
 		if err != nil {
 			return run, err
 		}
-		if pristine || len(gate.Paths) == 0 || len(touched) > 0 {
+		if pristine || applies {
 			if result, err = r.result(ctx, trial{gate: gate, change: change, about: string(subject), pristine: pristine}); err != nil {
 				return run, fmt.Errorf("gate %s: %w", gate.Name, err)
 			}
@@ -118,7 +118,7 @@ func (r *Runner) cacheKey(ctx context.Context, t trial) (artifact.Key, error) {
 	if err != nil {
 		return "", err
 	}
-	digest := pipeline.Digest(t.gate.Run, t.gate.Dir, project.Setup, kind.Name(), project.Sandbox, env)
+	digest := pipeline.Digest(t.gate.Run, t.gate.Dir, t.gate.Timeout, project.Setup, kind.Name(), project.Sandbox, env)
 	return site.GatesFolder.Join(url.PathEscape(project.Name), string(t.change.Tree)+"-"+digest), nil
 }
 

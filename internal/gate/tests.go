@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/drover/drover/internal/git"
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/proof"
+	"github.com/drover/drover/internal/sandbox"
 	"github.com/drover/drover/internal/site"
 )
 
@@ -36,12 +38,12 @@ func (r *Runner) CheckTests(ctx context.Context, change git.Change, run *pipelin
 		if err := a.specs(files); err != nil {
 			return nil, err
 		}
-		if len(gate.Tests) > 0 && run.Results[i].Outcome == pipeline.GatePassed {
-			check, err := a.tests(ctx)
+		if len(gate.Tests) > 0 {
+			checks, err := a.tests(ctx, run.Results[i].Outcome)
 			if err != nil {
 				return nil, fmt.Errorf("checking the tests of gate %s: %w", gate.Name, err)
 			}
-			run.Tests = append(run.Tests, check)
+			run.Tests = append(run.Tests, checks...)
 		}
 		findings = append(findings, a.findings...)
 	}
@@ -60,28 +62,32 @@ func (a *audit) specs(files []git.FileChange) error {
 	return err
 }
 
-func (a *audit) tests(ctx context.Context) (pipeline.TestCheck, error) {
+func (a *audit) tests(ctx context.Context, outcome pipeline.GateOutcome) ([]pipeline.TestCheck, error) {
 	plan, err := proof.PlanTests(ctx, a.Clone, a.change.Base, a.change.Tree, a.gate.Tests)
 	if err != nil {
-		return pipeline.TestCheck{}, err
+		return nil, err
+	}
+	if outcome == pipeline.GateSkipped {
+		a.weakened(plan.Weakened, "") // a test can be deleted without touching the gate's paths
+		return nil, nil
 	}
 	base, err := a.Clone.Unchanged(ctx, a.change.Base)
 	if err != nil {
-		return pipeline.TestCheck{}, err
+		return nil, err
 	}
 	onBase, err := a.result(ctx, trial{gate: a.gate, change: base, about: "base", pristine: true})
 	if err != nil {
-		return pipeline.TestCheck{}, err
+		return nil, err
 	}
 	baseIsRed := onBase.Outcome == pipeline.GateFailed
 	if err := a.oldTests(ctx, plan, baseIsRed); err != nil {
-		return pipeline.TestCheck{}, err
+		return nil, err
 	}
 	check, err := a.newTests(ctx, plan, baseIsRed)
 	if a.gate.RequireFailingTest && (check.Outcome == pipeline.TestsAbsent || check.Outcome == pipeline.TestsPassOnBase) {
 		a.raise("failing-test", "", check.Text+" This repository wants a test that fails without the change.", "")
 	}
-	return check, err
+	return []pipeline.TestCheck{check}, err
 }
 
 // newTests runs the change's tests against the base, where at least one should fail.
@@ -96,10 +102,12 @@ func (a *audit) newTests(ctx context.Context, plan proof.TestPlan, baseIsRed boo
 		return verdict(pipeline.TestsInconclusive, "Inconclusive: the base was already red, so a failure of TESTS there proves nothing.")
 	}
 	result, err := a.result(ctx, trial{gate: a.gate, change: site.OnBase(a.change.Base, plan.BaseWithNewTests), about: "base with the new tests", redExpected: true})
-	if err != nil {
+	switch {
+	case timedOut(err):
+		return verdict(pipeline.TestsInconclusive, "Inconclusive: without the change, TESTS did not finish in time.")
+	case err != nil:
 		return pipeline.TestCheck{}, err
-	}
-	if result.Outcome == pipeline.GatePassed {
+	case result.Outcome == pipeline.GatePassed:
 		return verdict(pipeline.TestsPassOnBase, "No test in TESTS fails without the change, so none of them tests it.")
 	}
 	log := a.Clone.Project.Site.Store.OpenLog(ctx, artifact.Key(result.Log))
@@ -117,30 +125,44 @@ func (a *audit) newTests(ctx context.Context, plan proof.TestPlan, baseIsRed boo
 
 // oldTests runs the base's tests against the change, so that weakening one cannot turn the gate green unnoticed.
 func (a *audit) oldTests(ctx context.Context, plan proof.TestPlan, baseIsRed bool) error {
-	const mostWeakenings = 20
-	var sentences, paths []string
-	for _, weakening := range plan.Weakened[:min(len(plan.Weakened), mostWeakenings)] {
-		sentences, paths = append(sentences, weakening.Text), append(paths, weakening.Path)
+	// Where the base is red and a test was only added, the gate may well be waiting for that file.
+	if len(plan.Restored) == 0 && (len(plan.Added) == 0 || baseIsRed) {
+		a.weakened(plan.Weakened, "")
+		return nil
 	}
-	if more := len(plan.Weakened) - mostWeakenings; more > 0 {
+	result, err := a.result(ctx, trial{gate: a.gate, change: site.OnBase(a.change.Base, plan.ChangeWithBaseTests), about: "change with the base's tests"})
+	if err != nil && !timedOut(err) {
+		return err
+	}
+	if err == nil && result.Outcome == pipeline.GatePassed {
+		a.weakened(plan.Weakened, "")
+		return nil
+	}
+	edited := slices.Concat(plan.Restored, plan.Added)
+	text := fmt.Sprintf("Gate %s passes only because of edits to %s: with the base's own tests it fails.", a.gate.Name, pipeline.List(edited))
+	if baseIsRed {
+		text += " It failed on the base too."
+	}
+	a.weakened(slices.Insert(plan.Weakened, 0, proof.Weakening{Path: edited[0], Text: text}), result.Log)
+	return nil
+}
+
+// weakened makes one finding of them all, so that its id lasts while the list changes.
+func (a *audit) weakened(weakenings []proof.Weakening, log pipeline.Ref) {
+	const most = 20
+	var sentences []string
+	for _, weakening := range weakenings[:min(len(weakenings), most)] {
+		sentences = append(sentences, weakening.Text)
+	}
+	if more := len(weakenings) - most; more > 0 {
 		sentences = append(sentences, fmt.Sprintf("There are %d more of the kind.", more))
 	}
-	var log pipeline.Ref
-	if len(plan.Restored) > 0 {
-		result, err := a.result(ctx, trial{gate: a.gate, change: site.OnBase(a.change.Base, plan.ChangeWithBaseTests), about: "change with the base's tests"})
-		if err != nil {
-			return err
-		}
-		if result.Outcome == pipeline.GateFailed {
-			sentence := fmt.Sprintf("Gate %s passes only because of edits to %s: with the base's own version it fails.", a.gate.Name, pipeline.List(plan.Restored))
-			if baseIsRed {
-				sentence += " It failed on the base too."
-			}
-			sentences, paths, log = slices.Insert(sentences, 0, sentence), append(paths, plan.Restored...), result.Log
-		}
-	}
 	if len(sentences) > 0 {
-		a.raise("weakened", paths[0], strings.Join(sentences, " "), log)
+		a.raise("weakened", weakenings[0].Path, strings.Join(sentences, " "), log)
 	}
-	return nil
+}
+
+// timedOut tells of a run on a mixed tree that hung, which another attempt would only repeat.
+func timedOut(err error) bool {
+	return errors.Is(err, sandbox.ErrInactive) || errors.Is(err, sandbox.ErrWallClock)
 }

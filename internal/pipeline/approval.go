@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,7 +86,23 @@ func (s *State) needsApproval(effect Effect) bool {
 }
 
 func (s *State) wasApproved(effect Effect) bool {
-	return slices.ContainsFunc(s.Approvals, func(a Approval) bool { return a.Effect == effect && a.Change == s.Change.ID })
+	binding := s.binding(effect)
+	return slices.ContainsFunc(s.Approvals, func(a Approval) bool { return a.Binding == binding })
+}
+
+// StandingApprovals are the used grants that the current change rests on: its own, and the last of each effect that happens once.
+func (s *State) StandingApprovals() []Approval {
+	var standing []Approval
+	for _, a := range s.Approvals {
+		once := a.Effect == EffectPlan || a.Effect == EffectPullRequest
+		if once {
+			standing = slices.DeleteFunc(standing, func(earlier Approval) bool { return earlier.Effect == a.Effect })
+		}
+		if once || s.Change != nil && a.Change == s.Change.ID {
+			standing = append(standing, a)
+		}
+	}
+	return standing
 }
 
 func (s *State) binding(effect Effect) string {
@@ -117,17 +134,17 @@ func (s *State) useApproval(effect Effect) {
 
 func (s *State) describeEffect(effect Effect) string {
 	if effect == EffectPlan {
-		return fmt.Sprintf("have %s build this plan: %s\n- %s", s.Policy.Agents.Builder, s.Plan.Summary, strings.Join(s.Plan.Steps, "\n- "))
+		builder := s.Policy.Agents.Builder
+		if fallback := s.Policy.Fallbacks[builder]; fallback != "" {
+			builder += fmt.Sprintf(" (or, at its usage limit, %s)", fallback)
+		}
+		return strings.Join(append([]string{fmt.Sprintf("have %s build this plan: %s", builder, s.Plan.Summary)}, s.Plan.Steps...), "\n- ")
 	}
 	pub := &s.Publication
 	change := fmt.Sprintf("change %s (%s)", s.Change.ID, s.Change.Stat)
 	switch effect {
 	case EffectGates:
-		var commands []string
-		for _, gate := range s.Survey.Gates.Results {
-			commands = append(commands, gate.Command)
-		}
-		return fmt.Sprintf("run the gates (%s) on %s", List(commands), change)
+		return fmt.Sprintf("run the gates on %s: %s", change, cmp.Or(strings.Join(s.Inspection.Commands, "; "), "none applies"))
 	case EffectCommit:
 		return fmt.Sprintf("commit %s as tree %s", change, Short(s.Change.Tree))
 	case EffectPush:
@@ -180,10 +197,16 @@ func (e reviewGranted) apply(s *State) {
 	s.Approval.Review = e.review.ID
 }
 
+// grant accepts the answer to a rejection of the same effect. Only leave to merge accepts the answers to all that people said.
 func (s *State) grant(by string, at time.Time) {
-	s.Approval.By, s.Approval.At = by, at
-	s.closeFindings(func(f Finding) bool { return f.Source.Kind == SourcePerson && f.State == Answered })
+	a := s.Approval
+	a.By, a.At = by, at
+	s.closeFindings(func(f Finding) bool {
+		return f.Source.Kind == SourcePerson && f.State == Answered && (a.Effect == EffectMerge || strings.HasPrefix(f.Key, rejectionKey(a.Effect)))
+	})
 }
+
+func rejectionKey(effect Effect) string { return "rejected " + string(effect) + " " }
 
 // reject turns the reason into work. Without a reason there is nothing to work on, so it stops.
 func (s *State) reject(d Decision) {
@@ -197,7 +220,7 @@ func (s *State) reject(d Decision) {
 	case effect == EffectPlan:
 		s.note(Note{By: d.By, Text: fmt.Sprintf("I rejected the plan %q: %s", s.Plan.Summary, d.Note)})
 	default:
-		s.raise(Finding{Source: Source{SourcePerson, d.By}, Key: d.ID, Text: d.Note})
+		s.raise(Finding{Source: Source{SourcePerson, d.By}, Key: rejectionKey(effect) + d.ID, Text: d.Note})
 	}
 	if effect == EffectPlan {
 		s.startOver()

@@ -38,7 +38,7 @@ func (s *State) adopt(change Change) {
 	s.Work.Changes++
 	change.ID = Digest(s.Run, s.Work.Changes, change.Base, change.Tree)[:12]
 	s.Change = &change
-	s.Inspection = Inspection{LastReviewed: s.Inspection.LastReviewed, Manifests: s.Inspection.Manifests}
+	s.Inspection = Inspection{LastReviewed: s.Inspection.LastReviewed, Manifests: s.Inspection.Manifests, Refuted: s.Inspection.Refuted}
 	s.Landing = nil
 	s.Publication.Commit, s.Publication.Heads, s.Publication.Refreshed = nil, nil, false
 	s.Work.Checkpoint = nil

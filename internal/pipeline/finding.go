@@ -87,8 +87,11 @@ const maxClosedFindings = 60
 func (f Finding) open() bool { return f.State == Open }
 func (f Finding) live() bool { return f.State != Closed }
 
-// barsGates is false for a finding about tests, which must get past the gates to reach the reviewers who judge it.
-func (f Finding) barsGates() bool { return f.open() && f.Source.Kind != SourceTests }
+// barsGates is false for a finding about tests, which must get past the gates to reach the reviewers who judge it,
+// unless it was answered with a lie.
+func (f Finding) barsGates() bool {
+	return f.open() && (f.Source.Kind != SourceTests || f.FalseClaim != "")
+}
 
 func (f Finding) awaitsPerson() bool { return f.live() && f.Source.Kind == SourcePerson }
 
@@ -129,9 +132,10 @@ func (s *State) raise(f Finding) string {
 	if f.Minor {
 		f.State = Closed
 	}
-	i := slices.IndexFunc(s.Findings, func(old Finding) bool {
-		return old.Source == f.Source && (old.ID == f.ID || old.Key == f.Key)
-	})
+	i := slices.IndexFunc(s.Findings, func(old Finding) bool { return old.Source == f.Source && old.ID == f.ID })
+	if i < 0 {
+		i = slices.IndexFunc(s.Findings, func(old Finding) bool { return old.Source == f.Source && old.Key == f.Key })
+	}
 	if i < 0 {
 		s.forgetOldFindings()
 		s.Counters.Findings++

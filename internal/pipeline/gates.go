@@ -151,6 +151,7 @@ func (s *State) changeGated(run *GateRun, aboutTests []Finding) {
 	s.watchGates(run)
 	if run.Passed() {
 		s.settle(from(SourceTests), aboutTests)
+		s.findJudges()
 		if len(s.PendingReviewers()) == 0 {
 			s.applyWaivers()
 		}

@@ -52,3 +52,9 @@ func Touched(changes []git.FileChange, patterns []string) ([]string, error) {
 	slices.Sort(touched)
 	return slices.Compact(touched), nil
 }
+
+// Concerns reports whether a gate or a reviewer with these paths has to see the changes. With none, it sees all.
+func Concerns(changes []git.FileChange, patterns []string) (bool, error) {
+	touched, err := Touched(changes, patterns)
+	return len(patterns) == 0 || len(touched) > 0, err
+}

@@ -44,6 +44,7 @@ type Predicate struct {
 	Issue string `json:"issue"`
 	// IssueDigest is the Digest of the issue's text as it was frozen.
 	IssueDigest string `json:"issue_digest"`
+	PullRequest int    `json:"pull_request"`
 	// Base is the commit of the base branch that the change landed on.
 	Base git.Hash `json:"base"`
 	// Change is the id that reviews and approvals are bound to.
@@ -51,13 +52,18 @@ type Predicate struct {
 	ReviewedTree git.Hash `json:"reviewed_tree"`
 	ReviewedBase git.Hash `json:"reviewed_base"`
 	// Head is the pull request's last commit.
-	Head      git.Hash        `json:"head"`
-	GatedTree git.Hash        `json:"gated_tree"`
-	Gates     []Gate          `json:"gates,omitempty"`
-	Reviews   []Review        `json:"reviews,omitempty"`
-	Evidence  []ManifestEntry `json:"evidence,omitempty"`
-	Approvals []Approval      `json:"approvals,omitempty"`
-	MergedBy  string          `json:"merged_by"`
+	Head      git.Hash `json:"head"`
+	GatedTree git.Hash `json:"gated_tree"`
+	// GatedAfterMerge says that the tree which landed had not been foreseen.
+	GatedAfterMerge bool     `json:"gated_after_merge,omitempty"`
+	Gates           []Gate   `json:"gates,omitempty"`
+	Reviews         []Review `json:"reviews,omitempty"`
+	Waivers         []Waiver `json:"waivers,omitempty"`
+	// Unfinished lists what inspection still lacked when a person merged.
+	Unfinished []string        `json:"unfinished,omitempty"`
+	Evidence   []ManifestEntry `json:"evidence,omitempty"`
+	Approvals  []Approval      `json:"approvals,omitempty"`
+	MergedBy   string          `json:"merged_by"`
 	// PolicyDigest identifies the repository's settings at the time.
 	PolicyDigest string  `json:"policy_digest"`
 	CostUSD      float64 `json:"cost_usd"`
@@ -80,6 +86,16 @@ type Gate struct {
 	Paths   []string `json:"paths,omitempty"` // needed to verify a skip
 	Tree    git.Hash `json:"tree"`
 	Outcome Outcome  `json:"outcome"`
+	Flaky   bool     `json:"flaky,omitempty"`
+	// Tests is what the change's tests did on the base.
+	Tests string `json:"tests,omitempty"`
+}
+
+// Waiver is a finding about tests that reviewers accepted.
+type Waiver struct {
+	Finding string   `json:"finding"`
+	Text    string   `json:"text"`
+	By      []string `json:"by"`
 }
 
 // Approve is the verdict of a review that allows a merge.

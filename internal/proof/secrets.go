@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -79,6 +80,18 @@ func ScanSecrets(ctx context.Context, trees Trees, base, tree git.Hash, known []
 		return nil, err
 	}
 	return found.leaks(), nil
+}
+
+// MaskSecrets hides what gitleaks' rules find in a text that is bound for the forge.
+func MaskSecrets(ctx context.Context, text string) (string, error) {
+	found := suspects{}
+	if err := found.scan(ctx, "", text, 1, nil); err != nil {
+		return "", err
+	}
+	for _, secret := range slices.SortedFunc(maps.Keys(found), func(a, b string) int { return len(b) - len(a) }) {
+		text = strings.ReplaceAll(text, secret, "[redacted]")
+	}
+	return text, nil
 }
 
 func hasBlob(mode git.Mode) bool { return mode.Regular() || mode == git.ModeSymlink }

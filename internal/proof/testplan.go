@@ -18,7 +18,9 @@ type TestPlan struct {
 
 	// Restored are the base's test files that the change edits or deletes.
 	Restored []string `json:"restored,omitempty"`
-	// ChangeWithBaseTests is the tree on which the gate should pass. It is empty when Restored is.
+	// Added are new files beside the base's tests. One may hold a hook, such as TestMain, that disarms those.
+	Added []string `json:"added,omitempty"`
+	// ChangeWithBaseTests is the tree on which the gate should pass. It is empty when Restored and Added are.
 	ChangeWithBaseTests git.Hash `json:"change_with_base_tests,omitempty"`
 
 	// Weakened is what the diff itself shows, whatever those runs say.
@@ -35,7 +37,11 @@ type testFile struct {
 // PlanTests compares the files that match a gate's tests globs between a
 // change's base and its tree, and writes the trees to run the gate on.
 func PlanTests(ctx context.Context, trees Trees, base, tree git.Hash, patterns []string) (TestPlan, error) {
-	files, err := changedTests(ctx, trees, base, tree, patterns)
+	tests, err := parseGlobs(patterns)
+	if err != nil {
+		return TestPlan{}, err
+	}
+	files, err := changedTests(ctx, trees, base, tree, tests)
 	if err != nil {
 		return TestPlan{}, err
 	}
@@ -49,8 +55,17 @@ func PlanTests(ctx context.Context, trees Trees, base, tree git.Hash, patterns [
 		if file.path != "" && !file.unedited() {
 			plan.NewTests = append(plan.NewTests, file.path)
 		}
-		if file.oldPath != "" && !file.intact() {
+		if file.oldPath == "" {
+			plan.Added = append(plan.Added, file.path)
+		} else if !file.intact() {
 			plan.Restored = append(plan.Restored, file.oldPath)
+		}
+	}
+	if len(plan.Added) > 0 {
+		if has, err := holdsTests(ctx, trees, base, tests); err != nil {
+			return TestPlan{}, err
+		} else if !has {
+			plan.Added = nil
 		}
 	}
 	// Each tree takes one side's tests as a whole: a mixture could declare a
@@ -60,12 +75,17 @@ func PlanTests(ctx context.Context, trees Trees, base, tree git.Hash, patterns [
 			return TestPlan{}, err
 		}
 	}
-	if len(plan.Restored) > 0 {
+	if len(plan.Restored)+len(plan.Added) > 0 {
 		if plan.ChangeWithBaseTests, err = trees.Overlay(ctx, tree, base, unmoved); err != nil {
 			return TestPlan{}, err
 		}
 	}
 	return plan, nil
+}
+
+func holdsTests(ctx context.Context, trees Trees, tree git.Hash, tests globs) (bool, error) {
+	entries, err := trees.ListFiles(ctx, tree)
+	return slices.ContainsFunc(entries, func(entry git.Entry) bool { return tests.match(entry.Path) }), err
 }
 
 func (f testFile) moved() bool { return f.oldPath != "" && f.path != "" && f.oldPath != f.path }
@@ -84,11 +104,7 @@ func (f testFile) intact() bool {
 	return f.path != "" && len(f.new.lines) > len(f.old.lines) && f.new.extends(f.old) && (f.moved() || !dropsImport)
 }
 
-func changedTests(ctx context.Context, trees Trees, base, tree git.Hash, patterns []string) ([]testFile, error) {
-	tests, err := parseGlobs(patterns)
-	if err != nil {
-		return nil, err
-	}
+func changedTests(ctx context.Context, trees Trees, base, tree git.Hash, tests globs) ([]testFile, error) {
 	changes, err := trees.Changed(ctx, base, tree)
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func TestPlanTests(t *testing.T) {
 		"no test":         {edits: files{"calc.go": "package calc // better\n"}},
 		"renamed file":    {edits: files{old: deleted, "sum_test.go": goTests}},
 		"moved package":   {edits: files{old: deleted, "sum/calc_test.go": strings.Replace(goTests, "calc", "sum", 1)}},
-		"new file":        {edits: files{"slow_test.go": goHeader + testSlow}, newTests: "slow_test.go"},
+		"new file":        {edits: files{"slow_test.go": goHeader + testSlow}, newTests: "slow_test.go", restores: true},
 		"appended":        {edits: files{old: goTests + testSlow}, newTests: old},
 		"inserted":        {edits: files{old: goHeader + testAdd + testSlow + testSub}, newTests: old},
 		"updated":         {edits: replaced("!= 3", "!= 4"), newTests: old, restores: true},

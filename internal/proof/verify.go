@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/drover/drover/internal/git"
 )
@@ -20,6 +21,9 @@ type History interface {
 
 // Anchors are what a receipt is held against. They must not come from the receipt.
 type Anchors struct {
+	Issue string
+	// Commit is the pull request's merge commit, by the forge's word.
+	Commit git.Hash
 	// Digest was published at the merge. It alone vouches for what git can't
 	// recompute, such as names and cost, and that nothing was left out.
 	Digest string
@@ -57,12 +61,13 @@ func Verify(ctx context.Context, repo History, receipt Receipt, anchors Anchors)
 		run         func(context.Context) error
 	}{
 		{"statement", "the receipt is the one whose digest was published", v.statement},
-		{"landed", "the landed commit is on the base branch", v.onBaseBranch},
+		{"landed", "the commit that the forge merged is on the base branch", v.onBaseBranch},
 		{"tree", "its tree is the gated tree", v.gatedTree},
 		{"gates", "every gate passed on that tree, or was skipped by its paths", v.gates},
 		{"change", "that tree is the reviewed change, merged cleanly with the base it landed on", v.reviewedChange},
 		{"head", "the pull request's head gives the same tree", v.head},
 		{"reviews", "every review approved that change", v.reviews},
+		{"inspection", "no check, review or finding was outstanding", v.inspection},
 		{"approvals", "every approval was given for that change", v.approvals},
 		{"evidence", "the evidence is in the reviewed tree", v.evidence},
 	} {
@@ -88,13 +93,23 @@ func (v verifier) statement(context.Context) error {
 		return errors.New("it is not a drover receipt with one subject")
 	}
 	data, err := v.receipt.Canonical()
-	if err == nil && Digest(data) != v.anchors.Digest {
-		return fmt.Errorf("its digest is %s, not %q", Digest(data), v.anchors.Digest)
+	switch {
+	case err != nil:
+		return err
+	case v.anchors.Digest == "":
+		return errors.New("the pull request carries no digest")
+	case Digest(data) != v.anchors.Digest:
+		return fmt.Errorf("its digest is %s", Digest(data))
+	case v.Issue != v.anchors.Issue:
+		return fmt.Errorf("it is the receipt of %q", v.Issue)
 	}
-	return err
+	return nil
 }
 
 func (v verifier) onBaseBranch(ctx context.Context) error {
+	if v.landed.Commit != v.anchors.Commit {
+		return fmt.Errorf("the receipt is about another commit, %s", v.landed.Commit.Short())
+	}
 	return v.descends(ctx, v.anchors.BaseHead, v.landed.Commit)
 }
 
@@ -179,6 +194,13 @@ func (v verifier) reviews(context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (v verifier) inspection(context.Context) error {
+	if len(v.Unfinished) > 0 {
+		return fmt.Errorf("%s merged it without waiting for %s", v.MergedBy, strings.Join(v.Unfinished, ", "))
+	}
+	return nil
 }
 
 func (v verifier) approvals(context.Context) error {

@@ -58,7 +58,7 @@ func (m merge) receipt() Receipt {
 }
 
 func (m merge) failures(receipt Receipt) (names []string) {
-	verification := Verify(m.t.Context(), m.repo, receipt, Anchors{Digest: Digest(m.data), BaseHead: m.tip})
+	verification := Verify(m.t.Context(), m.repo, receipt, Anchors{Issue: "acme/api#42", Commit: m.landed, Digest: Digest(m.data), BaseHead: m.tip})
 	for _, check := range verification {
 		if !check.Passed {
 			assert.NotEmpty(m.t, check.Reason)
@@ -94,6 +94,7 @@ func TestEveryTamperedFieldFails(t *testing.T) {
 	for check, edits := range map[string][]edit{
 		"landed": {
 			func(r *Receipt, _ *Predicate) { r.Subject[0].Digest.Commit = m.head },
+			func(r *Receipt, _ *Predicate) { r.Subject[0].Digest.Commit = m.tip },
 			func(r *Receipt, _ *Predicate) { r.Subject = nil },
 		},
 		"tree": {
@@ -123,6 +124,9 @@ func TestEveryTamperedFieldFails(t *testing.T) {
 			func(_ *Receipt, p *Predicate) { p.Change = "c1" },
 			func(_ *Receipt, p *Predicate) { p.Reviews[0].Change = "c1" },
 			func(_ *Receipt, p *Predicate) { p.Reviews[0].Verdict = "request_changes" },
+		},
+		"inspection": {
+			func(_ *Receipt, p *Predicate) { p.Unfinished = []string{"reviewer tests"} },
 		},
 		"approvals": {
 			func(_ *Receipt, p *Predicate) { p.Approvals[0].Change = "c1" },

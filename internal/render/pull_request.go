@@ -60,7 +60,7 @@ func PullRequest(s *pipeline.State) string {
 	for _, f := range status.Findings {
 		switch {
 		case len(f.WaivedBy) > 0:
-			waived = append(waived, fmt.Sprintf("%s Accepted by %s.", finding(f), syntax.Code(pipeline.List(f.WaivedBy))))
+			waived = append(waived, fmt.Sprintf("**%s**, accepted by %s: %s", f.ID, syntax.Code(pipeline.List(f.WaivedBy)), line(f.Text, pipeline.MaxText)))
 		case f.Minor:
 			minor = append(minor, finding(f))
 		default:
@@ -68,6 +68,7 @@ func PullRequest(s *pipeline.State) string {
 		}
 	}
 	p.list("### Tests and gate definitions to look at", waived)
+	p.list("### False claims that drover caught", each(s.Inspection.Refuted, func(claim string) string { return line(claim, 400) }))
 	p.list("### Findings on the way", repaired)
 	p.list("### Minor remarks, left as they are", minor)
 	p.paragraph("## Cost")
@@ -97,10 +98,13 @@ func checks(s *pipeline.State, status pipeline.Status) []string {
 		}
 		items = append(items, fmt.Sprintf("Reviewer %s (agent %s): %s", syntax.Code(review.Reviewer), syntax.Code(review.Agent), verdict))
 	}
+	if len(status.Reviews) == 0 {
+		items = append(items, "**No reviewer read the change.**")
+	}
 	if protected := s.Inspection.Protected; len(protected) > 0 {
 		items = append(items, "**Edits protected paths:** "+syntax.Code(pipeline.List(protected)))
 	}
-	for _, a := range s.Approvals {
+	for _, a := range s.StandingApprovals() {
 		items = append(items, fmt.Sprintf("Approval of the %s, by %s", syntax.Code(string(a.Effect)), syntax.Code(a.By)))
 	}
 	if status.Change != nil {
@@ -114,12 +118,12 @@ func ReceiptLine(issue pipeline.IssueID, digest string) string {
 	return fmt.Sprintf("\nReceipt: `%s`. Check it with `drover verify %s`.\n", digest, issue)
 }
 
-var receiptLine = regexp.MustCompile("Receipt: `(sha256:[0-9a-f]{64})`[^\n]*\\s*$")
+var receiptLine = regexp.MustCompile("(?m)^Receipt: `(sha256:[0-9a-f]{64})`")
 
-// ReceiptIn returns the digest that ReceiptLine put at the end of a body, or nothing.
+// ReceiptIn returns the digest of a body's last ReceiptLine, or nothing. People and bots may have added text below it.
 func ReceiptIn(body string) string {
-	if match := receiptLine.FindStringSubmatch(body); match != nil {
-		return match[1]
+	if matches := receiptLine.FindAllStringSubmatch(body, -1); matches != nil {
+		return matches[len(matches)-1][1]
 	}
 	return ""
 }

@@ -1,0 +1,1 @@
+expect 750 total 3 250
