@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -39,32 +38,26 @@ func runDemo(ctx context.Context, exit bool) error {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	if err := demoIn(ctx, dir, exit); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w; the demo's files and its drover.log are kept in %s", err, dir)
+	switch err := demoIn(ctx, dir, exit); {
+	case err != nil && ctx.Err() == nil:
+		return fmt.Errorf("%w; the demo's files are kept in %s", err, dir)
+	case err != nil && exit:
+		return errors.Join(errors.New("the demo was interrupted"), os.RemoveAll(dir))
 	}
 	return os.RemoveAll(dir)
 }
 
-func demoIn(ctx context.Context, dir string, exit bool) (err error) {
+func demoIn(ctx context.Context, dir string, exit bool) error {
 	// Nobody will come to look at a demo that exits, so it leaves the usual ports to others.
-	addresses := demo.Addresses{Dashboard: demo.AnyPort, Temporal: demo.AnyPort, TemporalUI: demo.AnyPort}
+	addresses := demo.AnyAddresses()
 	if !exit {
-		if addresses, err = demo.FreeAddresses(ctx); err != nil {
-			return err
-		}
+		addresses = demo.UsualAddresses(ctx)
 	}
 	cfg, err := demo.Create(ctx, dir, addresses)
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(dir, "drover.log"))
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, log.Close()) }()
-	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
-
-	t := &tour{exit: exit, dashboard: "http://" + addresses.Dashboard, program: shellWord(programName())}
+	t := &tour{exit: exit, program: shellWord(programName())}
 	// These would lead the demo, and the commands that it suggests, to the user's own Temporal.
 	for _, name := range []string{"TEMPORAL_ADDRESS", "TEMPORAL_PROFILE"} {
 		if os.Getenv(name) != "" {
@@ -75,7 +68,7 @@ func demoIn(ctx context.Context, dir string, exit bool) (err error) {
 		}
 	}
 	fmt.Println("This is the real pipeline (Temporal, git, gates, receipts) on a sample repository.")
-	fmt.Println("The agent is scripted: no model is called, and nothing leaves this machine.")
+	fmt.Println("The agent is scripted: it calls no model, and so needs no key, network or sandbox.")
 	return serve(ctx, cfg, "demo", t.give)
 }
 

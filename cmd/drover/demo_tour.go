@@ -16,9 +16,8 @@ import (
 
 // tour takes the demo's issues one at a time. All that it says of their outcome is read from the running system.
 type tour struct {
-	exit      bool
-	dashboard string
-	program   string
+	exit    bool
+	program string
 
 	session *session
 	project *site.Project
@@ -48,7 +47,7 @@ func (t *tour) give(ctx context.Context, s *session) (err error) {
 
 func (t *tour) showAddresses() {
 	if !t.exit {
-		fmt.Printf("\nDashboard        %s\nTemporal Web UI  %s\nCtrl-C ends the demo, and deletes its files.\n", t.dashboard, t.session.host.UIURL)
+		fmt.Printf("\nDashboard        %s\nTemporal Web UI  %s\nCtrl-C ends the demo, and deletes its files.\n", t.session.host.DashboardURL, t.session.host.UIURL)
 	}
 }
 

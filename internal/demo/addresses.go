@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"fmt"
 	"net"
 )
 
@@ -11,23 +10,19 @@ type Addresses struct {
 	Dashboard, Temporal, TemporalUI string
 }
 
-// FreeAddresses returns drover's usual addresses, with any free port in place of one that is busy.
-func FreeAddresses(ctx context.Context) (Addresses, error) {
-	free := Addresses{Dashboard: "127.0.0.1:8420", Temporal: "127.0.0.1:7233", TemporalUI: "127.0.0.1:8233"}
-	var network net.ListenConfig
-	for _, address := range []*string{&free.Dashboard, &free.Temporal, &free.TemporalUI} {
-		listener, err := network.Listen(ctx, "tcp", *address)
-		if err != nil {
-			listener, err = network.Listen(ctx, "tcp", AnyPort)
-		}
-		if err != nil {
-			return free, fmt.Errorf("looking for a free port: %w", err)
-		}
-		defer func() { _ = listener.Close() }() // held to the end, so that the ports differ
-		*address = listener.Addr().String()
-	}
-	return free, nil
-}
+const anyPort = "127.0.0.1:0"
 
-// AnyPort leaves the choice of a port to the system.
-const AnyPort = "127.0.0.1:0"
+// AnyAddresses leaves the choice of each port to the system.
+func AnyAddresses() Addresses { return Addresses{anyPort, anyPort, anyPort} }
+
+// UsualAddresses returns drover's usual addresses, with any free port in place of one that is busy.
+func UsualAddresses(ctx context.Context) Addresses {
+	ifFree := func(address string) string {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+		if err != nil || listener.Close() != nil {
+			return anyPort
+		}
+		return address
+	}
+	return Addresses{Dashboard: ifFree("127.0.0.1:8420"), Temporal: ifFree("127.0.0.1:7233"), TemporalUI: ifFree("127.0.0.1:8233")}
+}

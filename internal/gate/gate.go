@@ -17,6 +17,7 @@ import (
 	"github.com/drover/drover/internal/proof"
 	"github.com/drover/drover/internal/sandbox"
 	"github.com/drover/drover/internal/site"
+	"github.com/drover/drover/internal/telemetry"
 	"github.com/drover/drover/internal/workbench"
 )
 
@@ -125,8 +126,10 @@ func (r *Runner) cacheKey(ctx context.Context, t trial) (artifact.Key, error) {
 // missingProgram matches a shell's complaint about a bare name. A missing script may be what the issue adds.
 var missingProgram = regexp.MustCompile(`: ([\w.+-]+): (?:command )?not found`)
 
-func (r *Runner) run(ctx context.Context, t trial) (pipeline.GateResult, error) {
-	result := pipeline.GateResult{Name: t.gate.Name, Command: t.gate.Run, Outcome: pipeline.GatePassed}
+func (r *Runner) run(ctx context.Context, t trial) (result pipeline.GateResult, err error) {
+	end := telemetry.Gate(ctx, t.gate.Name, t.about)
+	defer func() { end(result, err) }()
+	result = pipeline.GateResult{Name: t.gate.Name, Command: t.gate.Run, Outcome: pipeline.GatePassed}
 	ran, err := r.inBench(ctx, t, fmt.Sprintf("gate %s on %s", t.gate.Name, t.about), workbench.Command{Script: t.gate.Run, Dir: t.gate.Dir, Timeout: t.gate.Timeout})
 	if err != nil {
 		return result, err
