@@ -84,6 +84,7 @@ func (a *Activities) Register(registry worker.ActivityRegistry, queue protocol.Q
 		add(a, registry, Project, (*task).project)
 		add(a, registry, Archive, (*task).archive)
 		registry.RegisterActivityWithOptions(a.poll, activity.RegisterOptions{Name: Poll})
+		registry.RegisterActivityWithOptions(a.notify, activity.RegisterOptions{Name: Notify})
 	}
 }
 

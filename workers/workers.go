@@ -74,10 +74,11 @@ func Start(ctx context.Context, options Options) (*Group, error) {
 			return nil, fmt.Errorf("starting a worker: %w", err)
 		}
 	}
+	servesAll := sharedControl && options.Only == (pipeline.IssueID{})
 	if len(options.Queues) > 0 {
-		g.stopUpkeep = startUpkeep(ctx, options)
+		g.stopUpkeep = startUpkeep(ctx, options, servesAll)
 	}
-	if sharedControl && options.Only == (pipeline.IssueID{}) {
+	if servesAll {
 		if err := Watch(ctx, options.Site, options.Client); err != nil {
 			g.Stop()
 			return nil, err
@@ -93,6 +94,7 @@ func Watch(ctx context.Context, s *site.Site, c *client.Client) error {
 			return fmt.Errorf("starting to poll: %w", err)
 		}
 	}
+	scheduleLessons(ctx, s, c)
 	return nil
 }
 

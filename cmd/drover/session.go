@@ -2,8 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"os"
+	"slices"
 	"sync"
 
 	"github.com/drover/drover/internal/client"
@@ -13,6 +14,7 @@ import (
 	"github.com/drover/drover/internal/poll"
 	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/site"
+	"github.com/drover/drover/internal/telemetry"
 	"github.com/drover/drover/workers"
 )
 
@@ -36,7 +38,10 @@ type session struct {
 	client  *client.Client
 	pollers *poll.Pollers
 	// logger is Temporal's. Only a daemon prints it: other commands show the same in an issue's status.
-	logger *slog.Logger
+	logger    *slog.Logger
+	telemetry *telemetry.Telemetry
+	// namespace is the one in use, which a profile may have chosen.
+	namespace string
 
 	// host tells of the embedded server, whichever process ran it at the start. It is zero for an external one.
 	host    datadir.HostInfo
@@ -52,15 +57,13 @@ type session struct {
 
 func openSession(ctx context.Context, cfg *config.Config, options sessionOptions) (*session, error) {
 	workers.LimitCache()
-	s := &session{options: options, logger: slog.New(slog.DiscardHandler)}
-	if options.daemon() {
-		s.logger = slog.Default()
-	} else {
-		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	}
+	s := &session{options: options, namespace: cfg.Temporal.Namespace}
 	var err error
 	if s.site, err = site.Open(ctx, cfg); err != nil {
 		return nil, err
+	}
+	if err := s.startTelemetry(ctx); err != nil {
+		return nil, errors.Join(usageError{err}, s.site.Close())
 	}
 	s.client = &client.Client{}
 	s.pollers = &poll.Pollers{Site: s.site, Client: s.client}
@@ -69,6 +72,9 @@ func openSession(ctx context.Context, cfg *config.Config, options sessionOptions
 		err = s.openExternal(ctx)
 	} else {
 		err = s.openEmbedded(ctx)
+	}
+	if err == nil && options.daemon() && slices.Contains(options.queues, protocol.ControlQueue) {
+		err = s.telemetry.Collect(workers.Gauges{Site: s.site, Client: s.client, Namespace: s.namespace})
 	}
 	if err != nil {
 		s.close()
@@ -117,6 +123,9 @@ func (s *session) close() {
 	}
 	if s.hosting != nil {
 		s.hosting.stop()
+	}
+	if err := s.telemetry.Stop(); err != nil {
+		slog.Warn("the last spans were not sent", "error", err)
 	}
 	if err := s.site.Close(); err != nil {
 		slog.Warn("closing the artifact store", "error", err)

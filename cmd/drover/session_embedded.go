@@ -41,7 +41,8 @@ func (s *session) openEmbedded(ctx context.Context) error {
 		s.host = host
 	}
 	// Lazily, since a host that is just leaving must not fail the command.
-	options := s.clientOptions(temporalclient.Options{HostPort: s.host.TemporalAddress, Namespace: s.host.Namespace})
+	s.namespace = s.host.Namespace
+	options := s.telemetry.Instrument(temporalclient.Options{HostPort: s.host.TemporalAddress, Namespace: s.host.Namespace})
 	if s.client.Temporal, err = temporalclient.NewLazyClient(options); err != nil {
 		return err
 	}

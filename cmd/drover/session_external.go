@@ -5,19 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"log/slog"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/serviceerror"
 	temporalclient "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
-	"go.temporal.io/sdk/log"
 
+	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/workers"
@@ -28,34 +26,43 @@ func usesExternalTemporal(cfg *config.Config) bool {
 	return cmp.Or(cfg.Temporal.Address, os.Getenv("TEMPORAL_ADDRESS"), os.Getenv("TEMPORAL_PROFILE")) != ""
 }
 
-func (s *session) clientOptions(options temporalclient.Options) temporalclient.Options {
-	options.Logger = log.NewStructuredLogger(s.logger)
-	return options
-}
-
 func (s *session) openExternal(ctx context.Context) error {
-	cfg := s.site.Config().Temporal
+	cfg := s.site.Config()
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return usagef("reading the TEMPORAL_* variables and profile: %w", err)
 	}
-	options.HostPort = cmp.Or(cfg.Address, options.HostPort)
-	if cfg.Namespace != temporalclient.DefaultNamespace || options.Namespace == "" {
-		options.Namespace = cfg.Namespace
+	options.HostPort = cmp.Or(cfg.Temporal.Address, options.HostPort, temporalclient.DefaultHostPort)
+	if cfg.Temporal.Namespace != temporalclient.DefaultNamespace || options.Namespace == "" {
+		options.Namespace = cfg.Temporal.Namespace
 	}
-	if s.client.Temporal, err = temporalclient.DialContext(ctx, s.clientOptions(options)); err != nil {
-		return fmt.Errorf("reaching Temporal at %s: %w; check temporal.address", options.HostPort, err)
-	}
-	if len(s.options.queues) > 0 {
-		if err := s.registerSearchAttributes(ctx, options.Namespace); err != nil {
-			return err
-		}
+	s.namespace = options.Namespace
+	if s.client.Temporal, err = temporalclient.DialContext(ctx, s.telemetry.Instrument(options)); err != nil {
+		return unreachable(options, err)
 	}
 	served, err := s.served(ctx)
 	if err != nil {
-		return err
+		return unreachable(options, err)
+	}
+	if len(s.options.queues) > 0 {
+		if err := s.client.RegisterSearchAttributes(ctx, s.namespace); err != nil {
+			return err
+		}
+	}
+	if s.options.command == "worker" && cfg.Artifacts == "" {
+		slog.Warn("workers with another data_dir cannot take up this one's work; set artifacts to an s3:// URL that all share")
 	}
 	return s.startWorkers(ctx, served, served)
+}
+
+func unreachable(options temporalclient.Options, err error) error {
+	next := "check the address, and TEMPORAL_TLS, TEMPORAL_TLS_SERVER_CA_CERT_PATH and TEMPORAL_TLS_CLIENT_CERT_PATH or the profile"
+	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
+		next = "set temporal.namespace, or run `temporal operator namespace create --namespace " + options.Namespace + " --retention 30d`"
+	} else if client.Forbidden(err) {
+		next = "check TEMPORAL_API_KEY or the client certificate, and its rights in the namespace " + options.Namespace
+	}
+	return fmt.Errorf("reaching Temporal at %s: %w; %s", options.HostPort, err, next)
 }
 
 // served reports whether a daemon is polling the control queue.
@@ -64,7 +71,7 @@ func (s *session) served(ctx context.Context) (bool, error) {
 	const recently = 70 * time.Second
 	queue, err := s.client.Temporal.DescribeTaskQueue(ctx, string(protocol.ControlQueue), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	if err != nil {
-		return false, fmt.Errorf("asking Temporal for its workers: %w", err)
+		return false, err
 	}
 	for _, poller := range queue.GetPollers() {
 		if !strings.HasPrefix(poller.GetIdentity(), workers.LookerIdentity) && time.Since(poller.GetLastAccessTime().AsTime()) < recently {
@@ -72,23 +79,4 @@ func (s *session) served(ctx context.Context) (bool, error) {
 		}
 	}
 	return false, nil
-}
-
-// registerSearchAttributes adds those that the namespace lacks, or says how a person can.
-func (s *session) registerSearchAttributes(ctx context.Context, namespace string) error {
-	missing := protocol.SearchAttributes()
-	// A query tells whether one exists even where the operator API is closed, as on Temporal Cloud.
-	maps.DeleteFunc(missing, func(name string, _ enumspb.IndexedValueType) bool { return s.client.CanSearchBy(ctx, name) })
-	if len(missing) == 0 {
-		return nil
-	}
-	_, err := s.client.Temporal.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
-	if _, raced := errors.AsType[*serviceerror.AlreadyExists](err); err == nil || raced {
-		return s.client.AwaitSearchable(ctx, slices.Collect(maps.Keys(missing)))
-	}
-	command := "temporal operator search-attribute create --namespace " + namespace
-	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		command += fmt.Sprintf(" --name %s --type %s", name, missing[name])
-	}
-	return fmt.Errorf("registering drover's search attributes: %w; have an administrator run:\n  %s", err, command)
 }

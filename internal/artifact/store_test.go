@@ -70,6 +70,15 @@ func contract(t *testing.T, store *Store) {
 	require.NoError(t, store.Delete(ctx, key))
 	assert.Empty(t, keys(t, store, "acme/api#4/"))
 
+	require.NoError(t, store.PutBytes(ctx, "runs/acme%2Fapi/4/run/blob", nil))
+	folders, err := store.Folders(ctx, "runs")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"acme%2Fapi"}, folders)
+	require.NoError(t, store.Prune(ctx, "runs/acme%2Fapi/4/", time.Now().Add(-time.Hour)))
+	assert.Len(t, keys(t, store, "runs/"), 1)
+	require.NoError(t, store.Prune(ctx, "runs/acme%2Fapi/4/", time.Now().Add(time.Hour)))
+	assert.Empty(t, keys(t, store, "runs/"))
+
 	writeLog(t, store, "one\n")
 	writeLog(t, store, "two\n")
 	assert.Equal(t, "one\ntwo\n", readLog(t, store), "a second writer carries on")

@@ -50,9 +50,9 @@ func (p *Project) LocalState() string {
 func (p *Project) hosted(token string, app *github.App) (forge.Forge, error) {
 	return cached(&p.Site.forges, pipeline.Digest(p.Forge, p.URL, p.APIURL, token, app), func() (forge.Forge, error) {
 		if p.Forge == config.ForgeGitea {
-			return gitea.New(gitea.Options{URL: p.URL, APIURL: p.APIURL, Token: token, Transport: p.Site.Transport})
+			return gitea.New(gitea.Options{URL: p.URL, APIURL: p.APIURL, Token: token, Transport: p.Site.Transport(p.Name)})
 		}
-		return github.New(github.Options{URL: p.URL, APIURL: p.APIURL, Token: token, App: app, Transport: p.Site.Transport})
+		return github.New(github.Options{URL: p.URL, APIURL: p.APIURL, Token: token, App: app, Transport: p.Site.Transport(p.Name)})
 	})
 }
 
@@ -101,5 +101,5 @@ func (p *Project) Woodpecker() (*woodpecker.Client, error) {
 	if p.CI.Woodpecker.URL == "" {
 		return nil, nil
 	}
-	return woodpecker.New(woodpecker.Options{URL: p.CI.Woodpecker.URL, Token: secret(p.CI.Woodpecker.TokenEnv), Transport: p.Site.Transport})
+	return woodpecker.New(woodpecker.Options{URL: p.CI.Woodpecker.URL, Token: secret(p.CI.Woodpecker.TokenEnv), Transport: p.Site.Transport(p.Name)})
 }

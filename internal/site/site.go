@@ -23,8 +23,8 @@ import (
 type Site struct {
 	Dir   *datadir.Dir
 	Store *artifact.Store
-	// Transport, if set, carries every request to a forge.
-	Transport http.RoundTripper
+	// Transport returns what carries a repository's requests to its forge. It may be replaced before the first.
+	Transport func(repo string) http.RoundTripper
 
 	current   atomic.Pointer[settings]
 	forges    sync.Map
@@ -44,7 +44,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Site{Dir: dir}
+	s := &Site{Dir: dir, Transport: func(string) http.RoundTripper { return http.DefaultTransport }}
 	if cfg.Artifacts == "" {
 		s.Store, err = artifact.OpenDir(dir.Artifacts())
 	} else {
@@ -65,7 +65,7 @@ var secretName = regexp.MustCompile(`(?i)token|secret|key|pass|credential|auth|d
 
 // Reload makes cfg the configuration for every later step.
 func (s *Site) Reload(cfg *config.Config) {
-	names := cfg.SecretEnv()
+	names := append(cfg.SecretEnv(), "TEMPORAL_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 	for _, repo := range cfg.Repos {
 		for _, name := range repo.Sandbox.Env {
 			if secretName.MatchString(name) {
@@ -87,6 +87,9 @@ func (s *Site) Config() *config.Config { return s.current.Load().config }
 
 // Redactor masks every secret that this process knows.
 func (s *Site) Redactor() *redact.Redactor { return s.current.Load().redactor }
+
+// Redact masks them in a text, by the configuration in force when it is called.
+func (s *Site) Redact(text string) string { return s.Redactor().String(text) }
 
 // Secrets lists their values, so that a change can be searched for them.
 func (s *Site) Secrets() []string { return s.current.Load().secrets }

@@ -79,8 +79,8 @@ func sdkMetrics(registry prometheus.Registerer) (temporalclient.MetricsHandler, 
 	return temporalotel.NewMetricsHandler(temporalotel.MetricsHandlerOptions{Meter: meter, OnError: otel.Handle, UseMonotonicCounters: true}), nil
 }
 
-// Expect starts a repository's counters at zero, since Prometheus sees no increase in a series' first value.
-func (m *metrics) Expect(repo string) {
+// expect starts a repository's counters at zero, since Prometheus sees no increase in a series' first value.
+func (m *metrics) expect(repo string) {
 	for _, counter := range []*prometheus.CounterVec{m.cost, m.trips, m.timeouts} {
 		counter.WithLabelValues(repo)
 	}

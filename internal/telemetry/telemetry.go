@@ -32,6 +32,8 @@ const flushTimeout = 5 * time.Second
 // Options describe the process.
 type Options struct {
 	Version string
+	// Repos are the repositories known at the start.
+	Repos []string
 	// Redact masks the secrets in a text.
 	Redact func(string) string
 	// Logger receives what workflows, activities and Temporal's SDK have to say.
@@ -72,6 +74,9 @@ func start(ctx context.Context, options Options, exporter sdktrace.SpanExporter)
 	t := &Telemetry{redact: options.Redact, logger: options.Logger}
 	if t.metrics, err = newMetrics(options.Version); err != nil {
 		return nil, err
+	}
+	for _, repo := range options.Repos {
+		t.expect(repo)
 	}
 	export := sdktrace.WithSampler(sdktrace.NeverSample())
 	if exporter != nil {
