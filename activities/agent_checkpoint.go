@@ -27,6 +27,19 @@ type saver struct {
 	taken []pipeline.Checkpoint
 }
 
+// startingPoint is the checkpoint's files or, if there is none or it has been collected, what the step was given.
+func (s *session) startingPoint(ctx context.Context) (git.Change, error) {
+	if s.in.Checkpoint == nil {
+		return s.change, nil
+	}
+	saved, err := s.clone.Load(ctx, s.in.Checkpoint.Change)
+	if errors.Is(err, artifact.ErrNotFound) {
+		s.in.Checkpoint = nil // its conversation would speak of files that are not there
+		return s.change, nil
+	}
+	return saved, err
+}
+
 func (s *session) checkpointIfDue(ctx context.Context, conversation agent.Conversation) {
 	if time.Since(s.saver.last) >= min(checkpointEvery, s.repo.Limits.Heartbeat/2) {
 		s.checkpoint(ctx, conversation)

@@ -17,6 +17,7 @@ import (
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/sandbox"
 	"github.com/drover/drover/internal/site"
+	"github.com/drover/drover/internal/telemetry"
 	"github.com/drover/drover/internal/workbench"
 )
 
@@ -91,11 +92,9 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.change, err = s.clone.Load(ctx, s.in.Change); err != nil {
 		return err
 	}
-	start := s.change
-	if s.in.Checkpoint != nil {
-		if start, err = s.clone.Load(ctx, s.in.Checkpoint.Change); err != nil {
-			return err
-		}
+	start, err := s.startingPoint(ctx)
+	if err != nil {
+		return err
 	}
 	title := fmt.Sprintf("%s round %d attempt %d", strings.TrimSpace(string(s.role)+" "+s.in.Reviewer), s.in.Round, s.in.Attempt)
 	if s.log, err = s.shelf.NewLog(ctx, title); err != nil {
@@ -166,7 +165,9 @@ func (s *session) run(ctx context.Context) error {
 	}
 
 	s.saver.last = time.Now()
+	end := telemetry.Agent(ctx, s.site.Config().Agents[s.in.Agent], request)
 	s.result, err = agent.Run(ctx, s.agent, s.bench.Box, s.bench.Layout, request)
+	end(s.result, err)
 	s.pulse.update(func(p *Progress) { p.CostUSD = s.result.CostUSD })
 	if s.result.Prompt != "" && s.result.Prompt != expected {
 		if err := s.keepPrompt(context.WithoutCancel(ctx), s.result.Prompt); err != nil {

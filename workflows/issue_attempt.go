@@ -29,6 +29,10 @@ type errand struct {
 // attempt wraps every run of agents and gates. Temporal tries each errand once,
 // so that the workflow counts every failure, every cent and every checkpoint.
 func attempt[E pipeline.Event](ctx workflow.Context, r *issueRun, step pipeline.Step, errands ...errand) {
+	if r.state.Leases.Inherited(execution(ctx)) {
+		r.apply(ctx, pipeline.LeaseNudged{})
+		return
+	}
 	attemptCtx, cancel := workflow.WithCancel(ctx)
 	defer cancel()
 	futures := make([]workflow.Future, len(errands))
@@ -55,7 +59,7 @@ func attempt[E pipeline.Event](ctx workflow.Context, r *issueRun, step pipeline.
 		}
 		events = append(events, done.Result)
 	}
-	if len(events) > 0 {
+	if len(failures) == 0 { // one reviewer's verdict must not reset the count of another's failures
 		r.apply(ctx, pipeline.Succeeded{Do: step.Do})
 	}
 	for _, event := range events {

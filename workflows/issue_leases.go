@@ -56,11 +56,20 @@ func (r *issueRun) leaseInput(ctx workflow.Context, resource pipeline.Resource) 
 		in.Grantor = client.Keeper{Workflow: protocol.LaneWorkflow, ID: protocol.LaneID(s.Issue.Repo, s.Policy.Base)}
 	case pipeline.Money:
 		in.Grantor = client.Keeper{Workflow: protocol.BudgetWorkflow, ID: protocol.BudgetID(s.Policy.Budget)}
-		in.Request.Key = fmt.Sprintf("%d/%d", s.Work.Step, s.Work.Attempts)
+		in.Request.Key = fmt.Sprintf("%d/%d/%g", s.Work.Step, s.Work.Attempts, s.Ledger.Total())
 		in.Request.Want, in.Request.Capacity = s.RemainingUSD(), s.Policy.DailyUSD
 		in.Request.Account, in.Request.TotalUSD, in.Request.SettledUSD = s.Run, s.Ledger.Total(), s.Ledger.SettledUSD
 	}
 	return in
+}
+
+// execution is the id of the run that is at work. A reset changes it, and a replay gives what it was at the time.
+func execution(ctx workflow.Context) (run string) {
+	current := func(ctx workflow.Context) any { return workflow.GetInfo(ctx).WorkflowExecution.RunID }
+	if err := workflow.MutableSideEffect(ctx, "execution", current, func(a, b any) bool { return a == b }).Get(&run); err != nil {
+		panic(fmt.Sprintf("the history holds a run id that is no string: %v", err))
+	}
+	return run
 }
 
 func (r *issueRun) report(ctx workflow.Context) {

@@ -22,6 +22,7 @@ func repo(ctx workflow.Context, state protocol.RepoState) error {
 		signals.on(ctx, string(kind), func(input []byte) { _, _ = r.decide(ctx, protocol.DecodeDecision(kind, input)) })
 	}
 	workflow.Go(ctx, signals.serve)
+	workflow.Go(ctx, r.notify)
 	if state.Watching {
 		r.watch(ctx)
 	}
@@ -60,6 +61,9 @@ func (r *repoRun) admit(entry lease.Entry, held []lease.Entry) (float64, bool) {
 
 func (r *repoRun) place(ctx workflow.Context, request protocol.LeaseRequest) (pipeline.LeaseAnswered, error) {
 	r.state.MaxActive = int(request.Capacity)
+	if r.state.Pause != nil {
+		r.state.Leases.Requeue(request.Holder)
+	}
 	answer := r.places.answer(ctx, request)
 	switch {
 	case answer.Granted:

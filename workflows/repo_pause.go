@@ -72,11 +72,12 @@ func (r *repoRun) decide(ctx workflow.Context, d pipeline.Decision) (pipeline.De
 	return decided, nil
 }
 
-// pause takes back every place. An agent that is running finishes its step.
+// pause has each holder ask for its place again, and so lose it, once its running step is over.
 func (r *repoRun) pause(ctx workflow.Context, reason string) {
 	r.state.Pause = &protocol.Pause{Reason: reason, At: workflow.Now(ctx)}
 	workflow.GetLogger(ctx).Warn("repository paused", "repo", r.state.Repo, "reason", reason)
-	r.places.nudge(ctx, r.state.Leases.Revoke())
+	r.places.nudge(ctx, r.state.Leases.Held)
+	r.tellQueue(ctx)
 	r.show(ctx)
 }
 
@@ -93,7 +94,15 @@ func (r *repoRun) resume(ctx workflow.Context, d pipeline.Decision) {
 	}
 	s.Pause, s.Strikes = nil, remaining
 	r.places.promote(ctx)
+	r.tellQueue(ctx)
 	r.show(ctx)
+}
+
+// tellQueue has those who wait ask again, so that they show why. Any beyond the first few do so later by themselves.
+func (r *repoRun) tellQueue(ctx workflow.Context) {
+	const most = 200 // Temporal bounds the signals that a workflow has under way
+	queue := r.state.Leases.Queue
+	r.places.nudge(ctx, queue[:min(len(queue), most)])
 }
 
 func (r *repoRun) show(ctx workflow.Context) {

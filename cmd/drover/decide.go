@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"time"
 
@@ -43,6 +44,9 @@ func newDecide(a *app, kind pipeline.DecisionKind) *cobra.Command {
 		flags.Float64Var(&decision.BudgetUSD, "budget", 0, "the issue's new total, in `USD`")
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if math.IsNaN(decision.BudgetUSD) || math.IsInf(decision.BudgetUSD, 0) || command.Flags().Changed("budget") && decision.BudgetUSD <= 0 {
+			return usagef("--budget is the issue's new total in US dollars, such as 40")
+		}
 		return a.lookAt(command, args[0], func(ctx context.Context, s *session, issue pipeline.IssueID) error {
 			decision.Note = s.site.Redactor().String(decision.Note)
 			decided, err := s.client.Decide(ctx, issue, decision)
@@ -57,13 +61,26 @@ func newDecide(a *app, kind pipeline.DecisionKind) *cobra.Command {
 			if err := reportDecision(out, issue.String(), decided); err != nil {
 				return err
 			}
-			if s.workers != nil && kind != pipeline.Cancel {
+			switch {
+			case s.workers == nil && kind == pipeline.Cancel:
+				awaitWindingUp(ctx, s, issue)
+			case s.workers != nil && kind != pipeline.Cancel:
 				fmt.Fprintln(os.Stderr, "No worker is running, so it takes effect with the next `drover serve` or `drover run`.")
 			}
 			return nil
 		})
 	}
 	return command
+}
+
+// awaitWindingUp lets a running agent save its work, so that `drover diff` shows it as soon as `cancel` returns.
+func awaitWindingUp(ctx context.Context, s *session, issue pipeline.IssueID) {
+	const patience = time.Minute
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := s.client.AwaitClose(ctx, issue); err != nil {
+		fmt.Fprintln(os.Stderr, "The run is still winding up, so `drover diff` may not show its last work yet.")
+	}
 }
 
 // reportDecision says whether a decision was accepted. A refusal fails the command.

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,10 +47,13 @@ func newRepoDecision(a *app, kind pipeline.DecisionKind, help string) *cobra.Com
 				}
 			}
 			// Among many, those that were already so are no failure.
-			if len(refusals) < len(repos) {
-				return nil
+			if len(refusals) == len(repos) {
+				return errors.Join(refusals...)
 			}
-			return errors.Join(refusals...)
+			for _, refusal := range refusals {
+				fmt.Fprintln(os.Stderr, refusal)
+			}
+			return nil
 		})
 	}
 	return command

@@ -77,11 +77,15 @@ func (t *Table) Promote(admit Admit) []Entry {
 	return granted
 }
 
-// Revoke puts all holders back at the head of the queue, and returns them.
-func (t *Table) Revoke() []Entry {
-	revoked := t.Held
-	t.Held, t.Queue = nil, slices.Concat(revoked, t.Queue)
-	return revoked
+// Requeue takes back a holder's lease, and queues it ahead of others of its priority.
+func (t *Table) Requeue(holder string) {
+	entry, held := t.Lease(holder)
+	if !held {
+		return
+	}
+	t.Release(holder)
+	at, _ := slices.BinarySearchFunc(t.Queue, entry, func(a, b Entry) int { return a.Priority - b.Priority })
+	t.Queue = slices.Insert(t.Queue, at, entry)
 }
 
 // Lease returns what a holder has been granted.

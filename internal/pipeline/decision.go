@@ -83,7 +83,7 @@ func (s *State) unblockRefusal() error {
 		return nil
 	case s.Stop == nil:
 		return fmt.Errorf("the issue is not blocked: it is in %s", s.Stage)
-	case s.Stop.Stage != StageBlocked || s.Stop.OutOfMoney:
+	case s.Stop.Stage != StageBlocked || s.Stop.OutOfMoney && s.RemainingUSD() <= 0:
 		return fmt.Errorf("unblocking would not help: %s", s.Stop.Advice)
 	}
 	return nil
@@ -227,4 +227,5 @@ func (e Resumed) apply(s *State) {
 	}
 	s.Hold = nil
 	s.Breaker.clear()
+	s.note(Note{By: e.By, Text: e.Note})
 }

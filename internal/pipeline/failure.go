@@ -54,39 +54,6 @@ func Gravest(failures []Failure) Failure {
 	return slices.MinFunc(failures, func(a, b Failure) int { return slices.Index(order, a.Class) - slices.Index(order, b.Class) })
 }
 
-// Breaker counts failures.
-type Breaker struct {
-	// Do is the action that last failed, and Signature how.
-	Do        Action `json:"do,omitempty"`
-	Signature string `json:"signature,omitempty"`
-	Repeats   int    `json:"repeats,omitempty"`
-	Total     int    `json:"total,omitempty"`
-
-	Interruptions int       `json:"interruptions,omitempty"`
-	Unreadable    int       `json:"unreadable,omitempty"`
-	Waits         int       `json:"waits,omitempty"`
-	WaitingSince  time.Time `json:"waiting_since,omitzero"`
-	// Limited holds when each agent's usage limit lifts.
-	Limited map[string]time.Time `json:"limited,omitempty"`
-
-	// Strike is the standing failure without its stage, which the repository's
-	// breaker compares across issues. Reported is what that breaker was last told.
-	Strike   string `json:"strike,omitempty"`
-	Reported string `json:"reported,omitempty"`
-	// Seen lists the run's distinct signatures, for reports.
-	Seen []string `json:"seen,omitempty"`
-}
-
-// unreported says that the repository has yet to hear of a strike, or that a label event is used up.
-func (s *State) unreported() bool {
-	return s.Breaker.Strike != s.Breaker.Reported || s.Heard.LabelEvent != s.Heard.Consumed
-}
-
-// clear forgets the standing failure. The total stays: only progress or a person resets that.
-func (b *Breaker) clear() {
-	*b = Breaker{Total: b.Total, Limited: b.Limited, Reported: b.Reported, Seen: b.Seen}
-}
-
 // Hold is a pause that ends by itself.
 type Hold struct {
 	Class  Class     `json:"class"`
@@ -117,10 +84,16 @@ func (s *State) hold(h Hold) {
 type Succeeded struct{ Do Action }
 
 func (e Succeeded) apply(s *State) {
-	if s.Breaker.Do == e.Do && s.Stop == nil {
-		s.Breaker.clear()
+	switch b := &s.Breaker; {
+	case s.Stop != nil:
+	case b.Aside != nil && e.Do == DoObserve:
+		b.Streak, s.Hold, b.Aside = b.Aside.Streak, b.Aside.Hold, nil
+	case b.Aside != nil && e.Do == b.Aside.Streak.Do:
+		b.Aside = &Aside{}
+	case b.Do == e.Do:
+		b.clear()
 	}
-	if s.Hold != nil && (s.Hold.Do == e.Do && e.Do != DoAsk || !s.holding()) {
+	if s.Hold != nil && (s.Hold.Do == e.Do || !s.holding()) {
 		s.Hold = nil
 	}
 }
@@ -152,7 +125,7 @@ func (e Failed) apply(s *State) {
 	if e.Do == DoObserve {
 		s.Stale = true
 	}
-	s.Breaker.Do = e.Do
+	s.Breaker.turnTo(e.Do, s.Hold)
 	switch f.Class {
 	case OverBudget:
 		// The next reservation says whether the issue's money or the day's ran out.
@@ -231,26 +204,23 @@ func (s *State) waitOut(do Action, f Failure) {
 	if !until.After(s.Now) {
 		until = s.Now.Add(doubled(s.limits().Backoff, b.Waits))
 	}
-	if f.Agent != "" {
-		if b.Limited == nil {
-			b.Limited = map[string]time.Time{}
-		}
-		b.Limited[f.Agent] = until
-		if s.AgentFor(f.Agent) != f.Agent {
-			return
-		}
-	}
 	giveUp := b.WaitingSince.Add(maxWait)
 	if !s.Now.Before(giveUp) {
 		s.blocked("waited a day, and still: "+f.Cause, "wait until it lifts or mend the cause").apply(s)
 		return
 	}
+	if f.Agent != "" {
+		b.limit(f.Agent, until)
+		if s.AgentFor(f.Agent) != f.Agent {
+			return
+		}
+		until = b.firstToLift(s.Now, until) // this may be the fallback of an agent that is back sooner
+	}
 	s.hold(Hold{Class: Wait, Do: do, Stage: s.Stage, Reason: f.Cause, Advice: f.Cure, Until: earlier(until, giveUp)})
 }
 
 func (s *State) unreadable(f Failure) {
-	s.Breaker.Unreadable++
-	if s.Breaker.Unreadable > 1 {
+	if s.Breaker.Unreadable++; s.Breaker.Unreadable > 1 {
 		s.needsPerson("the agent's answer was unreadable twice: " + f.Cause).apply(s)
 		return
 	}

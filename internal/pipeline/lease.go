@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -28,7 +29,9 @@ type Leases struct {
 // Lease is the grantor's last answer.
 type Lease struct {
 	// Grantor is the workflow that was asked. Empty means that there is nothing to give back.
-	Grantor string    `json:"grantor,omitempty"`
+	Grantor string `json:"grantor,omitempty"`
+	// Run is the workflow execution that the grantor knows the lease by.
+	Run     string    `json:"run,omitempty"`
 	Held    bool      `json:"held,omitempty"`
 	USD     float64   `json:"usd,omitempty"`
 	Reason  string    `json:"reason,omitempty"`
@@ -51,6 +54,12 @@ func (l *Leases) of(resource Resource) *Lease {
 
 // Grantor names the workflow to which a lease must be given back.
 func (l *Leases) Grantor(resource Resource) string { return l.of(resource).Grantor }
+
+// Inherited reports whether a lease that counts as held was granted to another
+// execution. After a reset that one may have given it back long ago.
+func (l *Leases) Inherited(run string) bool {
+	return slices.ContainsFunc([]Lease{l.Place, l.Money, l.Turn}, func(lease Lease) bool { return lease.sure() && lease.Run != run })
+}
 
 // askAgain marks the leases that are queued for, and reports whether there were any.
 func (l *Leases) askAgain() bool {
@@ -108,6 +117,7 @@ func (s *State) obtain(resource Resource, waiting Stage) Step {
 type LeaseAnswered struct {
 	Resource Resource `json:"resource"`
 	Grantor  string   `json:"grantor"`
+	Run      string   `json:"run,omitempty"`
 	Granted  bool     `json:"granted,omitempty"`
 	USD      float64  `json:"usd,omitempty"`
 	// SpentUSD is the run's total as the budget knows it, which a reset of the workflow does not rewind.
@@ -123,7 +133,7 @@ type LeaseAnswered struct {
 func (e LeaseAnswered) apply(s *State) {
 	lease := s.Leases.of(e.Resource)
 	waited := lease.Grantor != "" && !lease.Held
-	*lease = Lease{Grantor: e.Grantor, Held: e.Granted, USD: e.USD, Reason: e.Reason, Advice: e.Advice, AskedAt: s.Now, Unsure: lease.Unsure}
+	*lease = Lease{Grantor: e.Grantor, Run: e.Run, Held: e.Granted, USD: e.USD, Reason: e.Reason, Advice: e.Advice, AskedAt: s.Now, Unsure: lease.Unsure}
 	if e.Resource == Money {
 		s.Ledger.settle(e.SpentUSD)
 	}
