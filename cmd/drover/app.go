@@ -35,11 +35,7 @@ func (a *app) namedConfig() string { return cmp.Or(a.configPath, os.Getenv("DROV
 
 // requireConfig loads the configuration, for a command that is nothing without one.
 func (a *app) requireConfig() (*config.Config, error) {
-	path := cmp.Or(a.namedConfig(), defaultConfig)
-	cfg, err := config.Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, usageError{fmt.Errorf("%w; name one with --config, or write one with `drover init`", err)}
-	}
+	cfg, err := config.Load(cmp.Or(a.namedConfig(), defaultConfig))
 	if err != nil {
 		return nil, usageError{err}
 	}

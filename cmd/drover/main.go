@@ -26,6 +26,8 @@ const (
 // usageError is a wrong call.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // exitStatus ends a command that has already said all there is to say.
@@ -84,5 +86,6 @@ func newRoot(a *app) *cobra.Command {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(a))
 	}
+	addCompletions(a, root)
 	return root
 }

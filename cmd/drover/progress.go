@@ -29,12 +29,13 @@ type progress struct {
 	lastAt   time.Time
 	reason   string
 	findings map[string]pipeline.FindingState
+	lies     map[string]string
 	frame    int
 }
 
 // newProgress keeps standard output for the result if that is to be JSON.
 func newProgress(json bool) *progress {
-	p := &progress{out: os.Stdout, live: onTerminal(), findings: map[string]pipeline.FindingState{}}
+	p := &progress{out: os.Stdout, live: onTerminal(), findings: map[string]pipeline.FindingState{}, lies: map[string]string{}}
 	if json {
 		p.out, p.live = os.Stderr, false
 	}
@@ -68,7 +69,10 @@ func (p *progress) show(s pipeline.Status) {
 		if f.State == pipeline.Open && p.findings[f.ID] != pipeline.Open {
 			p.printf("%9s  %s from %s: %s", "", f.ID, f.Source, render.OneLine(f.Text, 110))
 		}
-		p.findings[f.ID] = f.State
+		if f.FalseClaim != "" && f.FalseClaim != p.lies[f.ID] {
+			p.printf("%9s  false claim on %s: %s", "", f.ID, render.OneLine(f.FalseClaim, 160))
+		}
+		p.findings[f.ID], p.lies[f.ID] = f.State, f.FalseClaim
 	}
 	for _, visit := range s.Timeline[p.firstUnseen(s.Timeline):] {
 		line := fmt.Sprintf("%7s  %s", render.Duration(visit.At.Sub(s.Started).Seconds()), visit.Stage)

@@ -23,6 +23,7 @@ func (c *Config) check(r *report) {
 	checkAddress(r, "temporal.listen", c.Temporal.Listen)
 	checkAddress(r, "temporal.ui_listen", c.Temporal.UIListen)
 	checkURL(r, "public_url", c.PublicURL)
+	checkURL(r, "temporal.ui_url", c.Temporal.UIURL)
 	if u, err := url.Parse(c.Artifacts); c.Artifacts != "" && (err != nil || u.User != nil || u.Scheme != "file" && u.Scheme != "s3") {
 		r.addf("artifacts", "expected file:///some/directory or s3://bucket, with no credentials in it")
 	}

@@ -48,6 +48,7 @@ type Temporal struct {
 	Namespace string        `yaml:"namespace" doc:"Temporal namespace."`
 	Listen    string        `yaml:"listen" doc:"Loopback address of the embedded server."`
 	UIListen  string        `yaml:"ui_listen" doc:"Loopback address of the embedded Web UI. Empty turns it off."`
+	UIURL     string        `yaml:"ui_url" doc:"Address of an existing server's Web UI, for the dashboard's links."`
 	Retention time.Duration `yaml:"retention" doc:"How long the embedded server keeps closed workflows."`
 }
 

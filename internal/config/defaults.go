@@ -51,6 +51,7 @@ func builtIn() *Config {
 func (c *Config) complete(r *report) {
 	c.DataDir = c.absolute(r, "data_dir", c.DataDir)
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
+	c.Temporal.UIURL = strings.TrimRight(c.Temporal.UIURL, "/")
 	if path, ok := strings.CutPrefix(c.Artifacts, "file://"); ok && path != "" && !filepath.IsAbs(path) {
 		c.Artifacts = (&url.URL{Scheme: "file", Path: c.absolute(r, "artifacts", path)}).String()
 	}

@@ -20,6 +20,8 @@ func (s *State) route() Step {
 		return s.Hold.step()
 	case s.Merge != nil:
 		return s.conclude()
+	case s.MustLeaveQueue():
+		return leaveQueue()
 	case s.pushedByPerson():
 		return Step{Do: DoAdoptPush, turn: drop}
 	}
@@ -91,6 +93,9 @@ func (s *State) describe() Step {
 }
 
 func (s *State) awaitDependencies() Step {
+	if s.waitsInVain() {
+		return record(needsDropped{})
+	}
 	if cycle := s.Facts.Cycle; len(cycle) > 0 {
 		return record(s.blocked("these issues wait for each other: "+List(cycle), "remove one of the dependencies"))
 	}

@@ -74,6 +74,8 @@ type RepoStatus struct {
 type Pause struct {
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
+	// Strike is the failure that caused the pause, if a person did not.
+	Strike string `json:"strike,omitempty"`
 }
 
 // Strike is an issue's standing failure.

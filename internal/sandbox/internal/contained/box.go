@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/drover/drover/internal/sandbox"
+	"github.com/drover/drover/internal/sandbox/cache"
 	"github.com/drover/drover/internal/sandbox/gateway"
 	"github.com/drover/drover/internal/sandbox/inside"
 	"github.com/drover/drover/internal/sandbox/internal/keeper"
@@ -19,6 +20,7 @@ type box struct {
 	kind    *Kind
 	layout  sandbox.Layout
 	folder  *scratch.Folder
+	loan    *cache.Loan
 	machine Machine
 	gateway *gateway.Gateway
 	// fallback is where the worker's copy of the layout's program is inside.
@@ -30,7 +32,7 @@ type box struct {
 
 func (b *box) open(ctx context.Context) error {
 	plan := Plan{ID: b.folder.ID, Owner: b.layout.Owner, Scratch: b.folder.Path}
-	cache, err := b.kind.cacheBind(b.layout.Cache, plan)
+	cache, err := b.cacheBind(plan)
 	if err != nil {
 		return err
 	}
@@ -116,7 +118,7 @@ func (b *box) Close() error {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 		defer cancel()
-		b.closeErr = errors.Join(b.closeErr, b.folder.Release(func(id string) error { return b.kind.backend.Remove(ctx, id) }))
+		b.closeErr = errors.Join(b.closeErr, b.folder.Release(func(id string) error { return b.kind.backend.Remove(ctx, id) }), b.loan.Close())
 	})
 	return b.closeErr
 }

@@ -2,14 +2,14 @@ package contained
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/drover/drover/internal/sandbox"
+	"github.com/drover/drover/internal/sandbox/cache"
 )
 
 // cacheEnv points tools at the cache. XDG_CACHE_HOME serves pip, uv, Yarn and many more.
@@ -23,23 +23,26 @@ var cacheEnv = []string{
 	"GRADLE_USER_HOME=" + cachePath + "/gradle",
 }
 
-// cacheBind makes the cache's folders and says how to mount them.
-func (k *Kind) cacheBind(cache sandbox.Cache, plan Plan) (Bind, error) {
-	repo := filepath.Join(k.options.DataDir, "caches", strings.ReplaceAll(url.QueryEscape(cache.Repo), ".", "%2E"))
-	bind := Bind{Host: filepath.Join(repo, "gates"), Inside: cachePath, Access: Writable}
+// cacheBind borrows the cache, makes the overlay's folders, and says how to mount them.
+func (b *box) cacheBind(plan Plan) (Bind, error) {
+	if err := errors.Join(os.MkdirAll(plan.Upper(), 0o700), os.MkdirAll(plan.Work(), 0o700)); err != nil {
+		return Bind{}, fmt.Errorf("making the cache: %w", err)
+	}
+	wanted, users := b.layout.Cache, "gates"
+	bind := Bind{Host: plan.Upper(), Inside: cachePath, Access: Writable}
 	switch {
-	case cache.Repo == "":
-		bind.Host = plan.Upper()
-	case cache.Role == sandbox.CacheAgent:
-		bind.Host = filepath.Join(repo, "agents")
-	case cache.Role != sandbox.CacheBase:
+	case wanted.Repo == "":
+		return bind, nil
+	case wanted.Role == sandbox.CacheAgent:
+		users = "agents"
+	case wanted.Role != sandbox.CacheBase:
 		bind.Access = Overlay
 	}
-	for _, dir := range []string{bind.Host, plan.Upper(), plan.Work()} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return Bind{}, fmt.Errorf("making the cache: %w", err)
-		}
+	var err error
+	if b.loan, err = cache.Borrow(filepath.Join(b.kind.options.DataDir, "caches"), wanted.Repo+" "+users); err != nil {
+		return Bind{}, err
 	}
+	bind.Host = b.loan.Dir
 	return bind, nil
 }
 
