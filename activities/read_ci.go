@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/drover/drover/internal/cilog"
 	"github.com/drover/drover/internal/forge"
@@ -17,14 +18,14 @@ type CIInput struct {
 	Head        string           `json:"head"`
 	PullRequest int              `json:"pull_request"`
 	Failed      []pipeline.Check `json:"failed"`
-	// MayRerun says that this head has not had its one free re-run.
+	// MayRerun says that none of them has had its one free re-run.
 	MayRerun bool `json:"may_rerun,omitempty"`
 }
 
 // NewCIInput takes the input from a state.
 func NewCIInput(job Job, s *pipeline.State) CIInput {
 	pub := &s.Publication
-	return CIInput{Job: job, Head: pub.Head, PullRequest: pub.PullRequest, Failed: s.Facts.Pull.CI.Failed, MayRerun: len(pub.Reran) == 0}
+	return CIInput{Job: job, Head: pub.Head, PullRequest: pub.PullRequest, Failed: s.Facts.Pull.CI.Failed, MayRerun: s.MayRerun()}
 }
 
 // readCI runs the failed checks again where the forge allows, and else turns each into a finding.
@@ -38,16 +39,14 @@ func (t *task) readCI(ctx context.Context, in CIInput) (pipeline.CIRead, error) 
 	if err != nil {
 		return read, err
 	}
-	failed := slices.DeleteFunc(checks, func(check forge.Check) bool {
-		return !slices.ContainsFunc(in.Failed, func(f pipeline.Check) bool { return f.ID == observe.CheckID(check) })
-	})
-	if len(failed) < len(in.Failed) {
-		// A newer attempt has replaced one: perhaps this activity's own re-run, if its reply was lost.
-		for _, check := range in.Failed {
-			if !slices.ContainsFunc(failed, func(f forge.Check) bool { return observe.CheckID(f) == check.ID }) {
-				read.Reran = append(read.Reran, check.ID)
-			}
+	failed := slices.DeleteFunc(checks, func(check forge.Check) bool { return !slices.Contains(in.Failed, observe.Summary(check)) })
+	// A newer attempt may have replaced one: perhaps this activity's own re-run, if its reply was lost.
+	for _, check := range in.Failed {
+		if !slices.ContainsFunc(failed, func(f forge.Check) bool { return observe.Summary(f) == check }) {
+			read.Reran = append(read.Reran, pipeline.Check{Name: check.Name})
 		}
+	}
+	if len(read.Reran) > 0 {
 		return read, nil
 	}
 	if in.MayRerun {
@@ -55,23 +54,27 @@ func (t *task) readCI(ctx context.Context, in CIInput) (pipeline.CIRead, error) 
 			return read, err
 		}
 	}
+	namesakes := map[string]int{}
 	for _, check := range failed {
 		finding, err := cilog.Finding(ctx, t.repo, t.shelf, cilog.Failure{Check: check, Head: in.Head, PullRequest: in.PullRequest})
 		if err != nil {
 			return read, err
 		}
+		// Jobs of the push and the pull request workflows may share a name.
+		finding.Key = strconv.Itoa(namesakes[check.Name])
+		namesakes[check.Name]++
 		read.Findings = append(read.Findings, finding)
 	}
 	return read, nil
 }
 
-func rerun(ctx context.Context, api forge.CI, checks []forge.Check) (started []string, err error) {
+func rerun(ctx context.Context, api forge.CI, checks []forge.Check) (started []pipeline.Check, err error) {
 	for _, check := range checks {
 		err := api.Rerun(ctx, check)
 		_, refused := errors.AsType[*forge.Refusal](err)
 		switch {
 		case err == nil:
-			started = append(started, observe.CheckID(check))
+			started = append(started, observe.Summary(check))
 		case !refused && !errors.Is(err, forge.ErrUnsupported) && !errors.Is(err, forge.ErrNotFound):
 			return nil, err
 		}

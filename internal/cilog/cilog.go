@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,8 +21,12 @@ import (
 
 const (
 	commandTimeout = 2 * time.Minute
-	maxAnnotations = 10
+	// These keep a finding within pipeline.MaxText.
+	maxAnnotations = 5
+	maxExcerpt     = 1800
 )
+
+var gravity = map[string]int{"warning": 1, "failure": 2}
 
 // Failure is a check that failed on a pull request's head.
 type Failure struct {
@@ -44,6 +49,8 @@ func Finding(ctx context.Context, project *site.Project, shelf site.Shelf, failu
 	} else if err != nil && !errors.Is(err, forge.ErrUnsupported) {
 		lines = append(lines, "Its log could not be read: "+err.Error()) // the repair can still start from the rest
 	}
+	// Warnings about the workflow itself tend to come first.
+	slices.SortStableFunc(log.Annotations, func(a, b forge.Annotation) int { return gravity[b.Level] - gravity[a.Level] })
 	for _, a := range log.Annotations[:min(len(log.Annotations), maxAnnotations)] {
 		lines = append(lines, fmt.Sprintf("%s:%d: %s: %s", a.Path, a.Line, a.Level, pipeline.Clip(a.Message, 200)))
 		if finding.Path == "" && a.Path != ".github" { // where GitHub pins what has no place
@@ -52,7 +59,7 @@ func Finding(ctx context.Context, project *site.Project, shelf site.Shelf, failu
 	}
 	redactor := project.Site.Redactor()
 	if text := Clean(redactor.String(log.Text)); text != "" {
-		lines = append(lines, Relevant(text, 1500))
+		lines = append(lines, Relevant(text, maxExcerpt))
 		if finding.Detail, err = shelf.PutString(ctx, text); err != nil {
 			return finding, err
 		}

@@ -18,17 +18,25 @@ func Clean(log string) string {
 	return strings.TrimSpace(decoration.ReplaceAllString(strings.ToValidUTF8(log, ""), ""))
 }
 
-// Relevant returns the lines that lead up to the last sign of trouble, within limit bytes.
-// The very end of a CI log is mostly the job's clean-up.
+// Relevant returns the lines around each sign of trouble, the last ones first to get a place within limit bytes.
+// The very end of a CI log is mostly passing tests and the job's clean-up.
 func Relevant(log string, limit int) string {
-	const linesAfter = 2
-	lines := strings.Split(log, "\n")
-	end := len(lines)
-	for i := len(lines) - 1; i >= 0; i-- {
-		if trouble.MatchString(lines[i]) {
-			end = min(end, i+1+linesAfter)
-			break
-		}
+	const before, after = 3, 4
+	if len(log) <= limit || !trouble.MatchString(log) {
+		return workbench.Excerpt(log, limit)
 	}
-	return workbench.Excerpt(strings.Join(lines[:end], "\n"), limit)
+	lines := strings.Split(log, "\n")
+	var kept []string
+	next := 0
+	for i, line := range lines {
+		if !trouble.MatchString(line) {
+			continue
+		}
+		from, to := max(i-before, next), min(i+1+after, len(lines))
+		if from > next {
+			kept = append(kept, "…")
+		}
+		kept, next = append(kept, lines[from:to]...), to
+	}
+	return workbench.Excerpt(strings.Join(kept, "\n"), limit)
 }

@@ -96,6 +96,8 @@ type PullRequests interface {
 	// Merge merges exactly request.Head. It is safe to repeat: a pull request
 	// that is merged at that head, or queued, is reported as such.
 	Merge(ctx context.Context, request MergeRequest) (MergeResult, error)
+	// LeaveQueue takes a pull request out of the merge queue, if it is in one.
+	LeaveQueue(ctx context.Context, number int) error
 }
 
 // CI reads the checks on a commit.

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 )
@@ -71,6 +72,21 @@ func FindOwn(comments []Comment, marker Marker) (Comment, bool) {
 		}
 	}
 	return Comment{}, false
+}
+
+// RemoveTwins removes drover's comments that carry marker, but for the first.
+// A twin is born when a lost reply is followed by a stale list.
+func RemoveTwins(comments []Comment, marker Marker, remove func(id int64) error) error {
+	first, _ := FindOwn(comments, marker)
+	for _, comment := range comments {
+		if !comment.Own || !marker.Marks(comment.Body) || comment.ID == first.ID {
+			continue
+		}
+		if err := remove(comment.ID); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Replied reports whether a thread holds drover's reply that carries marker.

@@ -7,6 +7,7 @@ type PullHead struct {
 	Number int
 	Branch string
 	Head   string
+	Base   string
 	Fork   bool
 }
 
@@ -33,6 +34,9 @@ type PullRequest struct {
 	// Blocked means that the forge says protection is unmet. Only GitHub says
 	// so ahead of a merge.
 	Blocked bool
+	// Behind means that the forge says its protection wants the newest base in
+	// the branch, and Checking that it has yet to decide. Only GitHub says either.
+	Behind, Checking bool
 	// Conflicted means that the forge says it conflicts with its base. Gitea
 	// can't tell that from a check in progress, so there it is never set.
 	Conflicted bool
@@ -68,6 +72,9 @@ type Review struct {
 	Commit    string
 	Body      string
 	Dismissed bool
+	// Unofficial means that the forge says the verdict doesn't count towards
+	// protection, as with a reader's. Only Gitea says so.
+	Unofficial bool
 	// Stale means that the pull request has changed since Commit.
 	Stale bool
 	At    time.Time

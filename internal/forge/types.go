@@ -92,6 +92,9 @@ type Edit struct {
 	// was what changed. Actor is then the issue's author, the only person
 	// without write access who could have.
 	Presumed bool
+	// Beside is set if a Presumed edit may be no edit at all: it names who did
+	// something else to the issue at that moment.
+	Beside string
 }
 
 // Comment is one entry in the conversation of an issue or pull request.

@@ -28,11 +28,13 @@ type Request struct {
 	Unstarted bool  `json:"unstarted,omitempty"`
 	Needs     []int `json:"needs,omitempty"`
 
-	Branch      string   `json:"branch,omitempty"`
-	Head        string   `json:"head,omitempty"`
-	PullRequest int      `json:"pull_request,omitempty"`
-	HasCI       bool     `json:"has_ci,omitempty"`
-	Reran       []string `json:"reran,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Head   string `json:"head,omitempty"`
+	// Fork is the commit at which the branch left the base.
+	Fork        string           `json:"fork,omitempty"`
+	PullRequest int              `json:"pull_request,omitempty"`
+	HasCI       bool             `json:"has_ci,omitempty"`
+	Reran       []pipeline.Check `json:"reran,omitempty"`
 }
 
 // NewRequest takes from a state what a look needs.
@@ -41,7 +43,7 @@ func NewRequest(s *pipeline.State) Request {
 	return Request{
 		Policy: pipeline.Digest(s.Policy), Base: s.Policy.Base, Deliver: s.Policy.Deliver, Text: s.Text, Heard: s.Heard,
 		Unstarted: s.Survey == nil, Needs: s.Needs,
-		Branch: pub.Branch, Head: pub.Head, PullRequest: pub.PullRequest, HasCI: s.Survey != nil && s.Survey.HasCI, Reran: pub.Reran,
+		Branch: pub.Branch, Head: pub.Head, Fork: pub.Base, PullRequest: pub.PullRequest, HasCI: s.Survey != nil && s.Survey.HasCI, Reran: pub.Reran,
 	}
 }
 
@@ -63,6 +65,7 @@ func Look(ctx context.Context, project *site.Project, shelf site.Shelf, request 
 	}
 	l := &look{Request: request, Trust: NewTrust(project, api), project: project, api: api, shelf: shelf, number: shelf.Issue.Number}
 	l.seen.Reread = request.Heard.Reread
+	ctx = forge.OneLook(ctx)
 	if err = l.policy(ctx); err == nil {
 		err = l.everything(ctx)
 	}
@@ -112,6 +115,9 @@ func (l *look) everything(ctx context.Context) error {
 		return err
 	}
 	l.readLabels(issue.Labels)
+	if l.Text != nil && l.Text.URL != "" && l.Text.URL != issue.URL {
+		l.seen.Moved = issue.URL
+	}
 	comments, err := l.api.Comments(ctx, l.number)
 	if err != nil {
 		return err
@@ -146,6 +152,7 @@ func (l *look) pullRequest(ctx context.Context, issue forge.Issue) (*forge.PullR
 		}
 		select {
 		case <-time.After(500 * time.Millisecond):
+			ctx = forge.OneLook(ctx)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/git"
 	"github.com/drover/drover/internal/pipeline"
 )
 
@@ -16,12 +17,13 @@ func (l *look) branch(ctx context.Context, issue forge.Issue, pr *forge.PullRequ
 	if l.Head == "" {
 		return nil
 	}
-	head, err := l.tip(ctx, l.Branch)
+	tips, err := l.tips(ctx)
+	head := string(tips[l.Branch])
 	l.seen.Facts.Head = head
 	if err != nil || pr == nil {
 		return err
 	}
-	pull := &pipeline.Pull{Base: pr.Base, Draft: pr.Draft, Queued: pr.Queued}
+	pull := &pipeline.Pull{Base: pr.Base, BaseHead: string(tips[l.Base]), Draft: pr.Draft, Queued: pr.Queued}
 	if i := slices.IndexFunc(l.project.HoldLabels, slices.Concat(pr.Labels, issue.Labels).Has); i >= 0 {
 		pull.HoldLabel = l.project.HoldLabels[i]
 	}
@@ -30,9 +32,7 @@ func (l *look) branch(ctx context.Context, issue forge.Issue, pr *forge.PullRequ
 		return err
 	}
 	pull.MustBeUpToDate, pull.MergeQueue = protection.UpToDate && !protection.MergeQueue, protection.MergeQueue
-	if pull.BaseHead, err = l.tip(ctx, l.Base); err != nil {
-		return err
-	}
+	pull.Blocked = pr.Blocked && !protection.MergeQueue // a queue applies the rules itself
 	if head == "" {
 		// The forge closes a pull request whose branch is deleted, but may not have said so yet.
 		l.seen.Facts.Head, head = pr.Head, pr.Head
@@ -52,18 +52,19 @@ func (l *look) branch(ctx context.Context, issue forge.Issue, pr *forge.PullRequ
 	return err
 }
 
-// tip asks git, since a forge's API lags behind a push. A branch that is gone has an empty tip.
-func (l *look) tip(ctx context.Context, branch string) (string, error) {
+// tips asks git, since a forge's API lags behind a push.
+func (l *look) tips(ctx context.Context) (map[string]git.Hash, error) {
 	mirror, err := l.project.Mirror()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	branches, err := mirror.RemoteBranches(ctx, branch)
-	return string(branches[branch]), err
+	return mirror.RemoteBranches(ctx, "")
 }
 
-// CheckID identifies one attempt of a check.
-func CheckID(check forge.Check) string { return fmt.Sprintf("%s/%d", check.Source, check.ID) }
+// Summary is what the rules know of one attempt of a check.
+func Summary(check forge.Check) pipeline.Check {
+	return pipeline.Check{ID: fmt.Sprintf("%s/%d", check.Source, check.ID), Name: check.Name, State: pipeline.CheckState(check.State)}
+}
 
 func (l *look) ci(ctx context.Context, head, base string, protection forge.Protection) (pipeline.CI, error) {
 	required := protection.RequiredChecks
@@ -74,14 +75,19 @@ func (l *look) ci(ctx context.Context, head, base string, protection forge.Prote
 		required = l.project.CI.Checks.Names
 	}
 	onHead, err := l.api.Checks(ctx, head)
-	var onBase []forge.Check
-	if err == nil && (len(onHead) == 0 || slices.ContainsFunc(onHead, func(c forge.Check) bool { return c.State == forge.Failed })) {
+	red := slices.ContainsFunc(onHead, func(c forge.Check) bool { return c.State == forge.Failed })
+	mayHaveNone := len(onHead) == 0 && len(required) == 0 && !l.HasCI
+	var onBase, onFork []forge.Check
+	if err == nil && (red || mayHaveNone) {
 		onBase, err = l.api.Checks(ctx, base)
+	}
+	if err == nil && red && l.Fork != base {
+		onFork, err = l.api.Checks(ctx, l.Fork)
 	}
 	if errors.Is(err, forge.ErrForbidden) {
 		return pipeline.CI{State: pipeline.CIUnreadable, Reason: "CI cannot be read: " + err.Error()}, nil
 	}
-	checks := pipeline.Checks{Head: summarise(onHead), Base: summarise(onBase), Defined: l.HasCI, Reran: l.Reran}
+	checks := pipeline.Checks{Head: summarise(onHead), Base: summarise(onBase), Fork: summarise(onFork), Defined: l.HasCI, Reran: l.Reran}
 	for _, pattern := range required {
 		before := len(checks.Required)
 		for _, check := range onHead {
@@ -99,7 +105,7 @@ func (l *look) ci(ctx context.Context, head, base string, protection forge.Prote
 func summarise(checks []forge.Check) []pipeline.Check {
 	summary := make([]pipeline.Check, len(checks))
 	for i, check := range checks {
-		summary[i] = pipeline.Check{ID: CheckID(check), Name: check.Name, State: pipeline.CheckState(check.State)}
+		summary[i] = Summary(check)
 	}
 	return summary
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover/drover/internal/agent/prompt"
 	"github.com/drover/drover/internal/forge"
@@ -50,7 +51,7 @@ func (l *look) verdicts(ctx context.Context, pull *pipeline.Pull, reviews []forg
 	}
 	for _, author := range slices.Sorted(maps.Keys(last)) {
 		review := last[author]
-		counts, err := l.mayWrite(ctx, author)
+		counts, err := l.weighs(ctx, review)
 		if err != nil {
 			return 0, err
 		}
@@ -59,7 +60,9 @@ func (l *look) verdicts(ctx context.Context, pull *pipeline.Pull, reviews []forg
 		case review.State == forge.ChangesRequested:
 			pull.Objectors = append(pull.Objectors, author)
 		default:
-			approvals++
+			if !review.Unofficial {
+				approvals++
+			}
 			if trusted, err := l.Trusts(ctx, author); err != nil {
 				return 0, err
 			} else if trusted {
@@ -74,11 +77,11 @@ func (l *look) feedback(ctx context.Context, number int, reviews []forge.Review)
 	for _, review := range reviews {
 		// A bot's comment-only review is its overview of the change; its objections are inline.
 		overview := review.State == forge.Commented && among(l.project.ReviewBots, review.Author)
-		if review.State == forge.Approved || review.Dismissed || overview || forge.HasMarker(review.Body) {
+		if review.Dismissed || overview || forge.HasMarker(review.Body) {
 			continue
 		}
 		finding := pipeline.Finding{Key: fmt.Sprintf("review-%d", review.ID), Text: review.Body, Thread: &pipeline.Thread{Number: number}}
-		if err := l.raise(ctx, review.Author, finding); err != nil {
+		if err := l.raise(ctx, remark{finding, review.Author, review.At, review.State == forge.Approved}); err != nil {
 			return err
 		}
 	}
@@ -94,23 +97,44 @@ func (l *look) feedback(ctx context.Context, number int, reviews []forge.Review)
 			Key: fmt.Sprintf("comment-%d", comment.ID), Path: comment.Path, Line: comment.Line, Text: comment.Body,
 			Thread: &pipeline.Thread{Number: number, ID: comment.Thread},
 		}
-		if err := l.raise(ctx, comment.Author, finding); err != nil {
+		if err := l.raise(ctx, remark{Finding: finding, author: comment.Author, at: comment.At}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *look) raise(ctx context.Context, author string, finding pipeline.Finding) error {
+// remark is the text of a review, or an inline comment.
+type remark struct {
+	pipeline.Finding
+	author    string
+	at        time.Time
+	approving bool
+}
+
+// raise takes in a new remark by a trusted person or a listed bot: as commands if a person's holds any, else as a finding.
+func (l *look) raise(ctx context.Context, r remark) error {
+	finding := r.Finding
 	if strings.TrimSpace(finding.Text) == "" || slices.Contains(l.Heard.Feedback, finding.Key) || len(l.seen.Feedback) >= maxFeedback {
 		return nil
 	}
-	finding.Source = pipeline.Source{Kind: pipeline.SourceBot, Name: author}
-	if !among(l.project.ReviewBots, author) {
-		if trusted, err := l.Trusts(ctx, author); err != nil || !trusted {
+	finding.Source = pipeline.Source{Kind: pipeline.SourceBot, Name: r.author}
+	if !among(l.project.ReviewBots, r.author) {
+		if trusted, err := l.Trusts(ctx, r.author); err != nil || !trusted {
 			return err
 		}
+		if comment := l.read(finding.Thread.Number, forge.Comment{Author: r.author, Body: finding.Text}); len(comment.Decisions) > 0 {
+			comment.Key = finding.Key
+			l.seen.Comments = append(l.seen.Comments, comment)
+			return nil
+		}
 		finding.Source.Kind = pipeline.SourcePerson
+	}
+	if r.approving {
+		return nil
+	}
+	if finding.Source.Kind == pipeline.SourcePerson && r.at.After(l.seen.FeedbackAt) {
+		l.seen.FeedbackAt = r.at
 	}
 	text := prompt.Visible(finding.Text)
 	if finding.Text = l.words(text); len(text) > len(finding.Text) {

@@ -15,6 +15,9 @@ import (
 // MaxIssueBytes bounds an issue's title and body.
 const MaxIssueBytes = 1 << 20
 
+// sitting is how long after the label a trusted person's next act on the issue, such as a second label, still vouches for its text.
+const sitting = time.Minute
+
 // Text is the frozen issue: all of it that agents will see.
 type Text struct {
 	Title   string   `json:"title"`
@@ -39,7 +42,7 @@ func (l *look) freeze(ctx context.Context, issue forge.Issue, label forge.LabelE
 		l.seen.Doubt = fmt.Sprintf("the issue has %d bytes and the limit is %d; shorten it", size, MaxIssueBytes)
 		return nil
 	}
-	vouchedAt, editor, err := l.vouch(ctx, label, digest)
+	vouchedAt, editor, err := l.vouch(ctx, issue, label, digest)
 	switch {
 	case err != nil:
 		return err
@@ -60,7 +63,7 @@ func (l *look) freeze(ctx context.Context, issue forge.Issue, label forge.LabelE
 }
 
 // vouch returns when the text was vouched for, and anyone untrusted who has edited it since.
-func (l *look) vouch(ctx context.Context, label forge.LabelEvent, digest string) (at time.Time, editor string, err error) {
+func (l *look) vouch(ctx context.Context, issue forge.Issue, label forge.LabelEvent, digest string) (at time.Time, editor string, err error) {
 	switch {
 	case l.Text != nil && l.Text.Digest == digest:
 		return l.Text.At, "", nil
@@ -80,8 +83,15 @@ func (l *look) vouch(ctx context.Context, label forge.LabelEvent, digest string)
 	if err != nil {
 		return at, "", err
 	}
+	if l.Text != nil && len(edits) == 0 {
+		edits = []forge.Edit{{Actor: issue.Author, Presumed: true}} // the text has changed, and the forge has yet to say who did it
+	}
 	for _, edit := range edits {
-		if trusted, err := l.Trusts(ctx, edit.Actor); err != nil || !trusted {
+		actor := edit.Actor
+		if l.Text == nil && edit.Beside != "" && edit.At.Sub(at) < sitting {
+			actor = edit.Beside
+		}
+		if trusted, err := l.Trusts(ctx, actor); err != nil || !trusted {
 			return at, cmp.Or(edit.Actor, "a deleted account"), err
 		}
 	}

@@ -41,15 +41,14 @@ func (t *Trust) writes(ctx context.Context, user string) (bool, error) {
 	return writes, err
 }
 
-// mayWrite reports whether a review by this user could count on the forge. It
-// says yes when the bot is not allowed to ask, since a maintainer's objection must stand.
-func (t *Trust) mayWrite(ctx context.Context, user string) (bool, error) {
-	if among(t.listed, user) {
+// weighs reports whether a review is by a listed person or a writer. Where the bot may not ask, it goes by the review's own mark.
+func (t *Trust) weighs(ctx context.Context, review forge.Review) (bool, error) {
+	if among(t.listed, review.Author) {
 		return true, nil
 	}
-	writes, err := t.writes(ctx, user)
+	writes, err := t.writes(ctx, review.Author)
 	if errors.Is(err, forge.ErrForbidden) {
-		return true, nil
+		return !review.Unofficial, nil
 	}
 	return writes, err
 }

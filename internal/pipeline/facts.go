@@ -35,6 +35,8 @@ type Heard struct {
 // Facts is what was true on the forge at the last look.
 type Facts struct {
 	At time.Time `json:"at,omitzero"`
+	// Since is when the pull request was first seen as it is now.
+	Since time.Time `json:"since,omitzero"`
 	// Priority is lower for an issue that should go first.
 	Priority int      `json:"priority,omitempty"`
 	Labels   []string `json:"labels,omitempty"`
@@ -57,9 +59,11 @@ type Pull struct {
 	Objectors []string        `json:"objectors,omitempty"`
 	Approvals []ForgeApproval `json:"approvals,omitempty"`
 	// Missing says whose review the branch's protection still wants.
-	Missing        string `json:"missing,omitempty"`
-	MustBeUpToDate bool   `json:"must_be_up_to_date,omitempty"`
-	MergeQueue     bool   `json:"merge_queue,omitempty"`
+	Missing string `json:"missing,omitempty"`
+	// Blocked says that the forge holds some rule to be unmet, without naming it.
+	Blocked        bool `json:"blocked,omitempty"`
+	MustBeUpToDate bool `json:"must_be_up_to_date,omitempty"`
+	MergeQueue     bool `json:"merge_queue,omitempty"`
 }
 
 // ForgeApproval is a trusted person's standing approving review.
@@ -82,29 +86,6 @@ func (p *Pull) objection() string {
 	return ""
 }
 
-// Thread is a place on the forge where a person wrote. A zero ID is the conversation itself.
-type Thread struct {
-	Number int   `json:"number"`
-	ID     int64 `json:"id,omitempty"`
-}
-
-// ForgeNote is a reply that drover owes.
-type ForgeNote struct {
-	// Key goes in the reply's marker, so that it is posted once.
-	Key    string `json:"key"`
-	Thread Thread `json:"thread"`
-	Text   string `json:"text"`
-}
-
-// Comment is a trusted person's new comment: commands, or else plain words.
-type Comment struct {
-	ID        int64      `json:"id"`
-	Number    int        `json:"number"`
-	By        string     `json:"by"`
-	Text      string     `json:"text,omitempty"`
-	Decisions []Decision `json:"decisions,omitempty"`
-}
-
 // Observed is the result of DoObserve.
 type Observed struct {
 	// Policy and Text are set only when they are new.
@@ -114,6 +95,8 @@ type Observed struct {
 	Reread bool `json:"reread,omitempty"`
 	// Doubt says why the issue's text cannot be taken on trust.
 	Doubt string `json:"doubt,omitempty"`
+	// Moved is the issue's new address, after its repository was renamed.
+	Moved string `json:"moved,omitempty"`
 	Facts Facts  `json:"facts"`
 
 	LabelEvent   int64     `json:"label_event,omitempty"`
@@ -121,6 +104,8 @@ type Observed struct {
 	PullComment  int64     `json:"pull_comment,omitempty"`
 	Comments     []Comment `json:"comments,omitempty"`
 	Feedback     []Finding `json:"feedback,omitempty"`
+	// FeedbackAt is the forge's time of the newest of those that a person wrote.
+	FeedbackAt time.Time `json:"feedback_at,omitzero"`
 
 	Merge *Merge  `json:"merge,omitempty"`
 	End   *Ending `json:"end,omitempty"`
@@ -166,16 +151,29 @@ func (e Observed) apply(s *State) {
 	case e.Doubt != "" && s.Stop == nil:
 		s.needsPerson(e.Doubt).apply(s)
 	}
+	if e.Moved != "" {
+		s.takeMove(e.Moved)
+	}
+	s.takeFeedback(e.Feedback, e.FeedbackAt)
 	s.takeFacts(e.Facts)
-	s.takeFeedback(e.Feedback)
 	for _, comment := range e.Comments {
 		s.takeComment(comment)
 	}
 }
 
+func (s *State) takeMove(url string) {
+	text := *s.Text
+	text.URL, s.Text = url, &text
+	s.owe(ForgeNote{Key: "moved-" + Digest(url), Thread: Thread{Number: s.Issue.Number},
+		Text: fmt.Sprintf("The repository has a new name. drover carries on, and still calls this issue `%s`.", s.Issue)})
+}
+
 func (s *State) takeFacts(facts Facts) {
 	before := s.Facts
-	facts.At = s.Now
+	facts.At, facts.Since = s.Now, s.Now
+	if Digest(facts.Pull) == Digest(before.Pull) {
+		facts.Since = before.Since
+	}
 	s.Facts = facts
 	s.Publication.Refusal = ""
 	if facts.Priority != before.Priority && !s.Leases.Place.Held {
@@ -197,53 +195,4 @@ func (s *State) takeFacts(facts Facts) {
 			return a.By == f.Source.Name && a.At.After(s.Publication.ObjectedAt) && slices.Contains(s.Publication.Heads, a.Commit)
 		})
 	})
-}
-
-func (s *State) takeFeedback(feedback []Finding) {
-	var people, bots bool
-	for _, f := range feedback {
-		if slices.Contains(s.Heard.Feedback, f.Key) {
-			continue
-		}
-		s.Heard.Feedback = append(s.Heard.Feedback, f.Key)
-		s.raise(f)
-		people, bots = people || f.Source.Kind == SourcePerson, bots || f.Source.Kind == SourceBot
-	}
-	switch {
-	case people:
-		s.resetCounters()
-		s.Publication.ObjectedAt = s.Now
-		if s.Approval != nil && s.Approval.Effect == EffectMerge {
-			s.Approval = nil
-		}
-	case bots:
-		// Each push resets the rounds and draws a new review, so a bot needs a bound of its own.
-		if s.Counters.BotReviews++; s.Counters.BotReviews > s.Policy.Limits.ReviewRounds && s.Stop == nil {
-			s.needsPerson(fmt.Sprintf("review bots have objected %d times", s.Counters.BotReviews)).apply(s)
-		}
-	}
-}
-
-func (s *State) takeComment(c Comment) {
-	if len(c.Decisions) == 0 && s.Stop != nil && s.Stop.Question {
-		c.Decisions = []Decision{{Kind: Retry, Note: c.Text}}
-	}
-	for i, d := range c.Decisions {
-		d.By = c.By
-		text := fmt.Sprintf("Accepted: %s, from %s.", d.Kind, c.By)
-		if refusal := s.Refusal(d); refusal != nil {
-			text = fmt.Sprintf("Refused: %v.", refusal)
-		}
-		d.apply(s)
-		s.owe(ForgeNote{Key: fmt.Sprintf("ack-%d-%d", c.ID, i), Thread: Thread{Number: c.Number}, Text: text})
-	}
-}
-
-func (s *State) owe(note ForgeNote) { s.Owed = keepLast(append(s.Owed, note), 200) }
-
-// Replied says that these replies have been posted.
-type Replied struct{ Keys []string }
-
-func (e Replied) apply(s *State) {
-	s.Owed = slices.DeleteFunc(slices.Clone(s.Owed), func(note ForgeNote) bool { return slices.Contains(e.Keys, note.Key) })
 }

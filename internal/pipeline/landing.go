@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Landing is the branch merged with the newest base: the tree that would land.
@@ -25,7 +26,10 @@ func (e Landing) apply(s *State) {
 	}
 	s.Landing = &e
 	s.Facts.Pull.BaseHead = e.Change.Base
+	s.Stale = s.Stale || e.Empty // a person may have merged it a moment ago
 }
+
+func (l *Landing) behind() bool { return l != nil && l.Behind }
 
 func (l *Landing) baseIsToBlame() bool {
 	failed := l.Gates.Failed()
@@ -97,7 +101,11 @@ type MergeTried struct {
 	// Changed is the last look before merging, if it found anything new.
 	Changed  *Observed `json:"changed,omitempty"`
 	Enqueued bool      `json:"enqueued,omitempty"`
-	Refusal  string    `json:"refusal,omitempty"`
+	// Withdrawn says that the pull request is out of the merge queue again.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Behind says that the forge wants the newest base in the branch first.
+	Behind  bool   `json:"behind,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
 }
 
 func (e MergeTried) apply(s *State) {
@@ -110,6 +118,11 @@ func (e MergeTried) apply(s *State) {
 		e.Changed.apply(s)
 	case e.Enqueued:
 		s.Publication.Enqueued, s.Publication.WaitingSince, s.Stale = s.Now, s.Now, true
+	case e.Withdrawn:
+		s.Publication.Enqueued, s.Stale = time.Time{}, true
+	case e.Behind:
+		s.Counters.MergeTries++
+		s.Publication.WasBehind, s.Stale = true, true
 	default:
 		s.Publication.Refusal, s.Facts.At = Clip(e.Refusal, 500), s.Now
 	}

@@ -11,6 +11,10 @@ const (
 	// No event tells of a mended base or a changed protection rule, so these waits look again.
 	redBaseRecheck = 5 * time.Minute
 	refusalRecheck = 15 * time.Minute
+	// firstRecheck is soon, since a forge's verdict on a pull request lags behind its checks and reviews.
+	firstRecheck = 5 * time.Second
+	// checksAppear is how long CI gets to announce its jobs, where nothing says which to expect.
+	checksAppear = 10 * time.Second
 )
 
 // land takes an open pull request through CI and people's review to its merge.
@@ -32,6 +36,8 @@ func (s *State) land() Step {
 		return s.repairAgainstBase("it conflicts in " + List(s.Landing.Conflicts))
 	case !pull.CI.State.allowsMerge():
 		return s.awaitCI(pull.CI)
+	case pull.CI.Unlisted && s.Facts.At.Before(s.Publication.Shown.Add(checksAppear)):
+		return s.awaitMachines("waiting for any further checks to appear", s.Publication.Shown.Add(checksAppear))
 	case pull.Draft && s.Policy.Draft && !s.Publication.Readied:
 		return Step{Do: DoMarkReady}
 	}
@@ -49,9 +55,10 @@ func (s *State) merge() Step {
 	switch {
 	case pull.Missing != "":
 		return await(StageAwaitingReview, pull.Missing, "")
+	case pull.Blocked:
+		return s.awaitRule("the forge says that a rule of the branch's protection is unmet, such as resolved conversations")
 	case s.Publication.Refusal != "":
-		return await(StageAwaitingReview, "the forge refused the merge: "+s.Publication.Refusal, "meet its rule, or merge by hand").
-			until(s.Facts.At.Add(refusalRecheck))
+		return s.awaitRule("the forge refused the merge: " + s.Publication.Refusal)
 	case s.Counters.MergeTries >= maxMergeTries:
 		return record(s.blocked(fmt.Sprintf("the base or the pull request changed during each of %d tries to merge", maxMergeTries), "wait for a quieter moment"))
 	case landing.Gates == nil:
@@ -62,12 +69,20 @@ func (s *State) merge() Step {
 		return s.awaitBounded(fmt.Sprintf("%s itself fails %s", s.Policy.Base, List(landing.BaseGates.Failed())), redBaseRecheck)
 	case !landing.Gates.Passed():
 		return s.repairAgainstBase("together they fail " + List(landing.Gates.Failed()))
-	case pull.MustBeUpToDate && landing.Behind:
+	case s.mustBeUpToDate() && landing.Behind:
 		step := inTurn(DoRecord, "bringing the branch up to date, as its protection demands")
 		step.Event = refreshed{}
 		return step
 	}
 	return inTurn(DoMerge, "merging")
+}
+
+func (s *State) mustBeUpToDate() bool { return s.Facts.Pull.MustBeUpToDate || s.Publication.WasBehind }
+
+// awaitRule looks again less and less often while the pull request stays as it is.
+func (s *State) awaitRule(reason string) Step {
+	recheck := min(max(s.Facts.At.Sub(s.Facts.Since), firstRecheck), refusalRecheck)
+	return await(StageAwaitingReview, reason, "meet that rule, or merge by hand").until(s.Facts.At.Add(recheck))
 }
 
 func (s *State) repairAgainstBase(problem string) Step {
@@ -93,7 +108,20 @@ func (s *State) awaitCI(ci CI) Step {
 	return Step{Do: DoReadCI, Stage: StageAwaitingCI, Reason: ci.Reason, turn: drop}
 }
 
+// MustLeaveQueue reports whether someone has objected to a pull request that the forge is about to merge.
+func (s *State) MustLeaveQueue() bool {
+	pull := s.Facts.Pull
+	return !s.Publication.Enqueued.IsZero() && pull != nil && (pull.objection() != "" || s.anyFinding(Finding.open))
+}
+
+func leaveQueue() Step {
+	return Step{Do: DoMerge, Stage: StageMerge, Reason: "taking the pull request out of the merge queue"}
+}
+
 func (s *State) awaitMergeQueue() Step {
+	if s.MustLeaveQueue() {
+		return leaveQueue()
+	}
 	if !s.Facts.Pull.Queued && s.Facts.At.After(s.Publication.Enqueued.Add(mergeQueueLag)) {
 		return record(s.needsPerson("the merge queue dropped the pull request"))
 	}
@@ -115,9 +143,13 @@ func (s *State) awaitBounded(reason string, recheck time.Duration) Step {
 	if !s.Facts.At.Before(deadline) {
 		return record(s.blocked(fmt.Sprintf("gave up after %s: %s", s.Policy.Limits.CIWait, reason), "see to it on the forge"))
 	}
-	step := await(StageAwaitingCI, reason, "").until(earlier(deadline, s.Facts.At.Add(recheck)))
+	return s.awaitMachines(reason, earlier(deadline, s.Facts.At.Add(recheck)))
+}
+
+func (s *State) awaitMachines(reason string, until time.Time) Step {
+	step := await(StageAwaitingCI, reason, "").until(until)
 	// Without its turn, a branch that was just brought up to date would fall behind again.
-	if s.Publication.Refreshed && s.Facts.Pull.MustBeUpToDate && s.Facts.Pull.CI.State == CIPending {
+	if ci := s.Facts.Pull.CI; s.Publication.Refreshed && s.mustBeUpToDate() && !s.Landing.behind() && (ci.State == CIPending || ci.Unlisted) {
 		step.turn = keep
 	}
 	return step

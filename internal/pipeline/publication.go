@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -27,10 +26,15 @@ type Publication struct {
 	Readied   bool   `json:"readied,omitempty"`
 
 	WaitingSince time.Time `json:"waiting_since,omitzero"`
-	Reran        []string  `json:"reran,omitempty"`
-	BaseWasRed   bool      `json:"base_was_red,omitempty"`
+	// Shown is when CI could first see the head in a pull request.
+	Shown time.Time `json:"shown,omitzero"`
+	// Reran lists the attempts that drover had run again at this head.
+	Reran      []Check `json:"reran,omitempty"`
+	BaseWasRed bool    `json:"base_was_red,omitempty"`
 	// ObjectedAt is when a person last found fault. An older approving review does not answer that.
 	ObjectedAt time.Time `json:"objected_at,omitzero"`
+	// WasBehind says that the forge refused a merge for being out of date: a rule that it shows only to admins.
+	WasBehind bool `json:"was_behind,omitempty"`
 	// Merging says that drover has asked for the merge, and has not heard the outcome.
 	Merging  bool      `json:"merging,omitempty"`
 	Refusal  string    `json:"refusal,omitempty"`
@@ -94,6 +98,7 @@ func (s *State) branchIsAt(head string, content Change) {
 	pub.Head, pub.Tree, pub.Base = head, content.Tree, content.Base
 	pub.Heads = keepLast(append(pub.Heads, head), 2*maxMergeTries)
 	pub.WaitingSince, pub.Reran, pub.BaseWasRed, pub.Enqueued = s.Now, nil, false, time.Time{}
+	pub.Shown = s.Now
 	s.Facts.Head, s.Facts.Pull, s.Landing = head, nil, nil
 }
 
@@ -106,37 +111,11 @@ type Described struct {
 func (e Described) apply(s *State) {
 	s.useApproval(EffectPullRequest)
 	pub := &s.Publication
+	if pub.PullRequest == 0 {
+		pub.Shown = s.Now
+	}
 	pub.PullRequest, pub.URL, pub.Described, pub.WaitingSince = e.Number, e.URL, s.Change.ID, s.Now
 	pub.Heads = appendNew(pub.Heads, pub.Head)
-}
-
-func (s *State) owesAnswers() bool {
-	return s.anyFinding(func(f Finding) bool { return f.State == Answered && f.Thread != nil })
-}
-
-// answeredThreads tells each author what was done, now that it is on the branch.
-type answeredThreads struct{}
-
-func (answeredThreads) apply(s *State) {
-	for i, f := range s.Findings {
-		if f.State != Answered || f.Thread == nil {
-			continue
-		}
-		opening := map[string]string{"fixed": "Fixed in", "already_correct": "Already so in", "disputed": "Left as it is in"}[f.Answer.Kind]
-		text := fmt.Sprintf("%s %s. %s", opening, Short(s.Publication.Head), f.Answer.Note)
-		if f.Thread.ID == 0 {
-			text = fmt.Sprintf("On the review by %s (%s): %s", f.Source.Name, Clip(f.Text, 80), text)
-		}
-		for _, citation := range f.Answer.Evidence {
-			text += fmt.Sprintf("\n\nChecked in %s: %s", citation.Path, citation.Quote)
-		}
-		s.owe(ForgeNote{Key: "answer-" + f.Key, Thread: *f.Thread, Text: strings.TrimSpace(text)})
-		s.Findings[i].Thread = nil
-		// A bot never approves. It objects again to the new head if it must.
-		if f.Source.Kind == SourceBot {
-			s.Findings[i].State = Closed
-		}
-	}
 }
 
 // Readied is the result of DoMarkReady.

@@ -10,16 +10,25 @@ import (
 
 	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/site"
 )
 
 // ErrNotConfigured means that the repository is not in this process's configuration.
 var ErrNotConfigured = errors.New("the repository is not configured")
 
+// Workflows is what a poller needs of a *client.Client.
+type Workflows interface {
+	List(ctx context.Context, filter client.Filter) ([]pipeline.Summary, error)
+	Sync(ctx context.Context, issue pipeline.IssueID) error
+	Labelled(ctx context.Context, repo string, event protocol.Labelled) (protocol.LabelOutcome, error)
+}
+
 // Pollers holds this process's memory of each repository. Losing it costs one needless nudge for each issue.
 type Pollers struct {
 	Site   *site.Site
-	Client *client.Client
+	Client Workflows
 
 	repos sync.Map
 }
@@ -31,7 +40,6 @@ func (p *Pollers) of(repo string) *memory {
 
 // Run polls a repository until the context ends. If only is not zero, it nudges that issue alone and starts none.
 func (p *Pollers) Run(ctx context.Context, repo string, only int) error {
-	known := p.of(repo)
 	lastProblem := ""
 	for {
 		project, err := p.Site.Project(repo, "")
@@ -39,7 +47,7 @@ func (p *Pollers) Run(ctx context.Context, repo string, only int) error {
 			return ErrNotConfigured
 		}
 		pause := project.Poll
-		err = p.once(ctx, project, known, only)
+		_, err = p.once(ctx, project, only, time.Now())
 		if limited, ok := errors.AsType[*forge.RateLimited](err); ok {
 			pause = max(pause, time.Until(limited.Until))
 		}
@@ -57,17 +65,6 @@ func (p *Pollers) Run(ctx context.Context, repo string, only int) error {
 	}
 }
 
-func (p *Pollers) once(ctx context.Context, project *site.Project, known *memory, only int) error {
-	api, err := project.API()
-	if err != nil {
-		return err
-	}
-	known.mu.Lock()
-	defer known.mu.Unlock()
-	r := &round{memory: known, project: project, api: api, client: p.Client, only: only, now: time.Now()}
-	return r.run(ctx)
-}
-
 // Hint is what a webhook says may have changed.
 type Hint struct {
 	// Numbers are those of issues or pull requests.
@@ -76,15 +73,21 @@ type Hint struct {
 	SHA string
 }
 
-// Poke polls a repository now, and looks at what the hint names whether or not the forge's lists show a change.
-func (p *Pollers) Poke(ctx context.Context, repo string, hint Hint) error {
-	project, err := p.Site.Project(repo, "")
+// once is one round. It reports whether work is left over for another.
+func (p *Pollers) once(ctx context.Context, project *site.Project, only int, now time.Time, hints ...Hint) (busy bool, err error) {
+	api, err := project.API()
 	if err != nil {
-		return err
+		return false, err
 	}
-	known := p.of(repo)
-	known.hint(hint)
-	return p.once(ctx, project, known, 0)
+	known := p.of(project.Name)
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	r := &round{memory: known, project: project, api: api, client: p.Client, only: only, now: now}
+	for _, hint := range hints {
+		r.follow(hint)
+	}
+	err = r.run(ctx)
+	return known.busy(), err
 }
 
 // Forget makes the next poll of every repository nudge all its issues, as after a change of configuration.

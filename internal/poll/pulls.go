@@ -3,7 +3,6 @@ package poll
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/drover/drover/internal/forge"
@@ -11,21 +10,26 @@ import (
 )
 
 const (
-	// Checks that have not changed for a while are read this many times less often than that while.
+	// Awaited checks are read this many times in the while that they have been quiet, and at least every slowestPolls.
 	quietDivisor = 4
-	maxQuiet     = 10 * time.Minute
+	slowestPolls = 6
+	// auditPolls is how many polls pass between reads of what nobody awaits: a re-run, or a dismissed review.
+	auditPolls = 180
 )
 
 // watchedPull is one of drover's open pull requests. No list shows a change in its checks, so they are polled.
 type watchedPull struct {
-	issue            int
-	head, checks     string
-	changed, checked time.Time
-	// running says that a check has not finished.
-	running bool
+	issue      int
+	head, base string
+	// checks and reviews are fingerprints, empty for none.
+	checks, reviews           string
+	changed, checked, audited time.Time
 }
 
 func (r *round) listPulls(ctx context.Context) error {
+	if r.relist.IsZero() {
+		return nil
+	}
 	open, err := r.api.OpenPullRequests(ctx)
 	if err != nil {
 		return err
@@ -37,47 +41,88 @@ func (r *round) listPulls(ctx context.Context) error {
 			continue
 		}
 		known := r.pulls[pull.Number]
-		if known == nil || known.head != pull.Head {
-			known = &watchedPull{issue: issue, head: pull.Head, changed: r.now}
-			r.nudge(issue, r.now.Add(settling))
+		if known == nil || known.head != pull.Head || known.base != pull.Base {
+			known = &watchedPull{issue: issue, head: pull.Head, base: pull.Base, changed: r.now, audited: r.now}
+			r.nudge(issue)
 		}
 		watched[pull.Number] = known
 	}
-	for number := range r.pulls {
+	for number, pull := range r.pulls {
 		if watched[number] == nil {
-			r.nudgeIfWatched(number)
+			r.nudge(pull.issue)
 		}
 	}
-	r.pulls = watched
+	if r.pulls = watched; !r.now.Before(r.relist) {
+		r.relist = time.Time{}
+	}
 	return nil
 }
 
-func (r *round) nudgeIfWatched(number int) {
-	if pull := r.pulls[number]; pull != nil {
-		pull.changed = r.now
-		r.nudge(pull.issue, r.now.Add(settling))
+// followBases has the pull requests whose base has moved look for a conflict, before a person finds one.
+// It reads a base only in a sweep: at every move, each merge would wake every other pull request.
+func (r *round) followBases(ctx context.Context) error {
+	heads := map[string]string{}
+	for _, pull := range r.pulls {
+		before, known := r.bases[pull.base]
+		if _, read := heads[pull.base]; !read && known && !r.swept.Equal(r.now) {
+			heads[pull.base] = before
+		} else if !read {
+			head, err := r.api.BranchHead(ctx, pull.base)
+			if err != nil && !errors.Is(err, forge.ErrNotFound) {
+				return err
+			}
+			heads[pull.base] = head
+		}
+		if heads[pull.base] != before {
+			r.nudgeOnce(pull.issue)
+		}
 	}
+	r.bases = heads
+	return nil
 }
 
 func (r *round) checks(ctx context.Context) error {
-	for _, pull := range r.pulls {
-		pause := min(r.now.Sub(pull.changed)/quietDivisor, maxQuiet)
-		if pull.running {
-			pause = min(pause, 6*r.project.Poll)
+	if len(r.pulls) == 0 {
+		return nil
+	}
+	awaiting, err := r.running(ctx, r.project.Name, pipeline.StageAwaitingCI)
+	if err != nil {
+		return err
+	}
+	for number, pull := range r.pulls {
+		_, awaited := awaiting[r.id(pull.issue)]
+		pause := min(r.now.Sub(pull.changed)/quietDivisor, slowestPolls*r.project.Poll)
+		audit := r.now.Sub(pull.audited) >= auditPolls*r.project.Poll
+		if audit || awaited && r.now.Sub(pull.checked) >= pause {
+			checks, err := r.api.Checks(ctx, pull.head)
+			if err := compare(r, pull, &pull.checks, checks, err); err != nil {
+				return err
+			}
+			pull.checked = r.now
 		}
-		if r.now.Sub(pull.checked) < pause {
-			continue
+		if audit {
+			reviews, err := r.api.Reviews(ctx, number)
+			if err := compare(r, pull, &pull.reviews, reviews, err); err != nil {
+				return err
+			}
+			pull.audited = r.now
 		}
-		checks, err := r.api.Checks(ctx, pull.head)
-		if err != nil && !errors.Is(err, forge.ErrForbidden) && !errors.Is(err, forge.ErrNotFound) {
-			return err
-		}
-		pull.checked = r.now
-		pull.running = slices.ContainsFunc(checks, func(check forge.Check) bool { return check.State == forge.Pending })
-		if now := pipeline.Digest(checks); now != pull.checks {
-			pull.checks, pull.changed = now, r.now
-			r.nudge(pull.issue, r.now.Add(settling))
-		}
+	}
+	return nil
+}
+
+// compare nudges a pull request's issue if a list differs from its fingerprint. What cannot be read at all counts as empty.
+func compare[T any](r *round, pull *watchedPull, known *string, list []T, err error) error {
+	if err != nil && !errors.Is(err, forge.ErrForbidden) && !errors.Is(err, forge.ErrNotFound) {
+		return err
+	}
+	fingerprint := ""
+	if len(list) > 0 {
+		fingerprint = pipeline.Digest(list)
+	}
+	if fingerprint != *known {
+		*known, pull.changed = fingerprint, r.now
+		r.nudge(pull.issue)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/forge/webhook"
@@ -14,12 +15,13 @@ import (
 // pendingHints bounds the deliveries that wait. One more is dropped, and polling finds what it told of.
 const pendingHints = 1000
 
+type delivery struct {
+	repo string
+	hint Hint
+}
+
 // Webhooks adds /webhook/github and /webhook/gitea to a mux. Deliveries are acted on until the context ends.
 func (p *Pollers) Webhooks(ctx context.Context, mux *http.ServeMux) {
-	type delivery struct {
-		repo string
-		hint Hint
-	}
 	deliveries := make(chan delivery, pendingHints)
 	options := func(kind config.Forge) webhook.Options {
 		return webhook.Options{
@@ -34,18 +36,45 @@ func (p *Pollers) Webhooks(ctx context.Context, mux *http.ServeMux) {
 	}
 	mux.Handle("/webhook/github", webhook.GitHub(options(config.ForgeGitHub)))
 	mux.Handle("/webhook/gitea", webhook.Gitea(options(config.ForgeGitea)))
-	go func() {
-		for {
-			select {
-			case d := <-deliveries:
-				if err := p.Poke(ctx, d.repo, d.hint); err != nil && ctx.Err() == nil {
-					slog.Warn("a webhook was left to the next poll", "repo", d.repo, "error", p.Site.Redactor().String(err.Error()))
-				}
-			case <-ctx.Done():
-				return
+	go p.answer(ctx, deliveries)
+}
+
+// answer polls the repositories that deliveries name, once for all that have piled up, and again until nothing is left over.
+func (p *Pollers) answer(ctx context.Context, deliveries <-chan delivery) {
+	hints := map[string][]Hint{}
+	for {
+		var again <-chan time.Time
+		if len(hints) > 0 {
+			again = time.After(settling)
+		}
+		select {
+		case d := <-deliveries:
+			hints[d.repo] = append(hints[d.repo], d.hint)
+		case <-again:
+		case <-ctx.Done():
+			return
+		}
+		for range len(deliveries) {
+			d := <-deliveries
+			hints[d.repo] = append(hints[d.repo], d.hint)
+		}
+		for repo, told := range hints {
+			if hints[repo] = nil; !p.poke(ctx, repo, told) {
+				delete(hints, repo)
 			}
 		}
-	}()
+	}
+}
+
+func (p *Pollers) poke(ctx context.Context, repo string, hints []Hint) (busy bool) {
+	project, err := p.Site.Project(repo, "")
+	if err == nil {
+		busy, err = p.once(ctx, project, 0, time.Now(), hints...)
+	}
+	if err != nil && ctx.Err() == nil {
+		slog.Warn("a webhook was left to the next poll", "repo", repo, "error", p.Site.Redactor().String(err.Error()))
+	}
+	return busy && err == nil
 }
 
 // onForge finds a repository by the forge's name for it. An unknown one is zero, and so has no secret.

@@ -71,6 +71,18 @@ func Hosted(t *testing.T, server *scene.Server, connect Connect) {
 		assert.ElementsMatch(t, []string{scene.Outsider, scene.Maintainer}, actors)
 	})
 
+	t.Run("a comment that was posted twice becomes one", func(t *testing.T) {
+		s, f := start(t, nil)
+		number, status := s.OpenIssue(scene.Maintainer, "Twins", ""), forge.NewMarker("status")
+		for _, who := range []string{scene.Bot, scene.Bot, scene.Outsider} {
+			s.Comment(who, number, status.Stamp("old"))
+		}
+		require.NoError(t, f.PutComment(t.Context(), number, status, "new"))
+		comments := s.Comments(number)
+		require.Len(t, comments, 2)
+		assert.Equal(t, []string{status.Stamp("new"), scene.Outsider}, []string{comments[0].Body, comments[1].User.Login})
+	})
+
 	t.Run("dependencies span repositories", func(t *testing.T) {
 		s, f := start(t, nil)
 		other, _ := start(t, nil)

@@ -23,7 +23,7 @@ func pullRequests(t *testing.T, x Fixture) {
 		assert.Equal(t, forge.PullRequest{Number: pr.Number, URL: pr.URL, Title: "Add a", Body: "Why.", Author: x.Bot, Branch: branch,
 			Head: first, Base: scene.DefaultBranch, Open: true, Draft: true}, pr)
 		assert.Equal(t, pr.Number, Must(f.OpenPullRequest(ctx, proposal))(t).Number)
-		assert.Equal(t, []forge.PullHead{{Number: pr.Number, Branch: branch, Head: first}}, Must(f.OpenPullRequests(ctx))(t))
+		assert.Equal(t, []forge.PullHead{{Number: pr.Number, Branch: branch, Head: first, Base: scene.DefaultBranch}}, Must(f.OpenPullRequests(ctx))(t))
 		assert.Empty(t, Must(f.PullRequestsFor(ctx, "drover/10"))(t))
 	})
 

@@ -47,5 +47,11 @@ func (f *Forge) PutComment(ctx context.Context, number int, marker forge.Marker,
 	} else if own.Body != body {
 		_, _, err = api.EditIssueComment(owner, repo, own.ID, sdk.EditIssueCommentOption{Body: body})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return forge.RemoveTwins(comments, marker, func(id int64) error {
+		_, err := api.DeleteIssueComment(owner, repo, id)
+		return err
+	})
 }

@@ -91,12 +91,20 @@ func (f *Forge) EditsSince(ctx context.Context, number int, since time.Time) ([]
 		return nil, err
 	}
 	if !known && issue.Updated.After(since) {
-		times = []time.Time{issue.Updated}
+		edits = append(edits, forge.Edit{Actor: loginOf(issue.Poster), At: issue.Updated.UTC(), Presumed: true, Beside: actorAt(events, issue.Updated)})
 	}
 	for _, at := range times {
 		edits = append(edits, forge.Edit{Actor: loginOf(issue.Poster), At: at.UTC(), Presumed: true})
 	}
 	return slices.DeleteFunc(edits, func(edit forge.Edit) bool { return edit.At.Before(since) }), nil
+}
+
+// actorAt names who made the last entry, if that explains an update. Gitea stamps the two apart, in whole seconds.
+func actorAt(events []event, updated time.Time) string {
+	if last := len(events) - 1; last >= 0 && updated.Sub(events[last].Created) <= time.Second {
+		return loginOf(events[last].User)
+	}
+	return ""
 }
 
 var revisionTime = regexp.MustCompile(`datetime="([^"]+)"`)

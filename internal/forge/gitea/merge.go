@@ -58,3 +58,6 @@ func explainRefusal(number int, err error) error {
 	}
 	return because(forge.WhyProtection)
 }
+
+// LeaveQueue implements forge.Forge. Gitea has no merge queue.
+func (f *Forge) LeaveQueue(context.Context, int) error { return nil }

@@ -70,7 +70,7 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 	prs, err := f.listOpen(ctx)
 	var heads []forge.PullHead
 	for _, pr := range prs {
-		heads = append(heads, forge.PullHead{Number: int(pr.Index), Branch: pr.Head.Name, Head: pr.Head.Sha, Fork: fromFork(pr)})
+		heads = append(heads, forge.PullHead{Number: int(pr.Index), Branch: pr.Head.Name, Head: pr.Head.Sha, Base: pr.Base.Name, Fork: fromFork(pr)})
 	}
 	return heads, err
 }

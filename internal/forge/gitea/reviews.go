@@ -56,7 +56,8 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Review, error)
 	for _, r := range listed {
 		// Gitea's own stale flag is set a while after the push.
 		reviews = append(reviews, forge.Review{ID: r.ID, Author: loginOf(r.Reviewer), State: verdicts[r.State],
-			Commit: r.CommitID, Body: r.Body, Dismissed: r.Dismissed, Stale: r.CommitID != pr.Head, At: r.Submitted.UTC()})
+			Commit: r.CommitID, Body: r.Body, Dismissed: r.Dismissed, Stale: r.CommitID != pr.Head, At: r.Submitted.UTC(),
+			Unofficial: !r.Official && r.State != sdk.ReviewStateComment})
 	}
 	return reviews, err
 }

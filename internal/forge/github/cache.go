@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/drover/drover/internal/forge"
 )
 
 const (
@@ -15,8 +17,8 @@ const (
 	cacheBytes   = 32 << 20
 )
 
-// cache makes every read conditional. It never answers by itself, whatever
-// max-age says: a 304 is as fresh as a 200, and costs no quota.
+// cache makes every read conditional. Beyond one look it never answers by
+// itself, whatever max-age says: a 304 is as fresh as a 200, and costs no quota.
 type cache struct {
 	next http.RoundTripper
 
@@ -45,6 +47,9 @@ func (c *cache) RoundTrip(req *http.Request) (*http.Response, error) {
 	c.mu.Lock()
 	entry, known := c.entries.Get(key)
 	c.mu.Unlock()
+	if forge.ReadBefore(req.Context(), key) && known {
+		return &http.Response{StatusCode: http.StatusOK, Request: req, Header: entry.header.Clone(), Body: io.NopCloser(bytes.NewReader(entry.body))}, nil
+	}
 	if known && !mayHaveGrown(req, entry) {
 		req = req.Clone(req.Context())
 		req.Header.Set("If-None-Match", entry.header.Get("ETag"))
@@ -52,6 +57,7 @@ func (c *cache) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := c.next.RoundTrip(req)
 	switch {
 	case err != nil:
+		c.drop(key)
 		return nil, err
 	case known && resp.StatusCode == http.StatusNotModified:
 		_ = resp.Body.Close()
@@ -65,6 +71,7 @@ func (c *cache) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		c.keep(key, entry)
 	default:
+		c.drop(key)
 		return resp, nil
 	}
 	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(entry.body)), int64(len(entry.body))
@@ -73,12 +80,20 @@ func (c *cache) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // mayHaveGrown reports whether entry is a last page that is full. When the list
 // grows, that page's body and ETag stay the same, and only its Link changes.
+// A list that puts the newest first changes on every page.
 func mayHaveGrown(req *http.Request, entry cached) bool {
-	if !req.URL.Query().Has("per_page") || nextLink.MatchString(entry.header.Get("Link")) {
+	if query := req.URL.Query(); !query.Has("per_page") || query.Get("direction") == "desc" || nextLink.MatchString(entry.header.Get("Link")) {
 		return false
 	}
 	var page []struct{}
 	return json.Unmarshal(entry.body, &page) == nil && len(page) == pageSize
+}
+
+// drop keeps a look from taking an old reply for the one that it just got.
+func (c *cache) drop(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
 }
 
 func (c *cache) keep(key string, entry cached) {

@@ -46,7 +46,13 @@ func (f *Forge) PutComment(ctx context.Context, number int, marker forge.Marker,
 	} else if own.Body != body {
 		_, _, err = f.api.Issues.EditComment(ctx, owner, repo, own.ID, &gh.IssueComment{Body: &body})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return forge.RemoveTwins(comments, marker, func(id int64) error {
+		_, err := f.api.Issues.DeleteComment(ctx, owner, repo, id)
+		return err
+	})
 }
 
 // SetLabels implements forge.Forge. GitHub itself creates a label that is missing.

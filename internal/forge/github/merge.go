@@ -27,6 +27,9 @@ func (f *Forge) Merge(ctx context.Context, request forge.MergeRequest) (forge.Me
 			f.queues.Store(pr.Base, true)
 			return f.enqueue(ctx, request)
 		}
+		if err := withheld(pr); err != nil {
+			return forge.MergeResult{}, err
+		}
 		owner, repo := f.repo()
 		merged, _, err := f.api.PullRequests.Merge(ctx, owner, repo, request.Number, request.Message,
 			&gh.PullRequestOptions{SHA: request.Head, MergeMethod: string(request.Method), CommitTitle: request.Title})
@@ -40,6 +43,19 @@ func (f *Forge) Merge(ctx context.Context, request forge.MergeRequest) (forge.Me
 		}
 		return forge.MergeResult{Commit: merged.GetSHA()}, err
 	})
+}
+
+// withheld refuses what GitHub would refuse most accounts. It lets an admin's merge pass over protection unasked.
+func withheld(pr forge.PullRequest) error {
+	switch {
+	case pr.Blocked:
+		return &forge.NotMergeable{Why: forge.WhyProtection, Reason: "GitHub says that a rule of the branch's protection is unmet"}
+	case pr.Behind:
+		return &forge.NotMergeable{Why: forge.WhyBehind, Reason: "the branch is out of date"}
+	case pr.Checking:
+		return &forge.NotMergeable{Why: forge.WhyChecking, Reason: "GitHub is still checking whether it can be merged"}
+	}
+	return nil
 }
 
 func (f *Forge) explainRefusal(ctx context.Context, number int, reason string) error {
@@ -121,4 +137,23 @@ func (f *Forge) enqueueByGraphQL(ctx context.Context, request forge.MergeRequest
 		err = f.explainRefusal(ctx, request.Number, err.Error())
 	}
 	return forge.MergeResult{Enqueued: err == nil}, err
+}
+
+const dequeueMutation = `mutation Dequeue($id: ID!) {
+  dequeuePullRequest(input: {id: $id}) { clientMutationId }
+}`
+
+// LeaveQueue implements forge.Forge.
+func (f *Forge) LeaveQueue(ctx context.Context, number int) error {
+	found, err := f.pull(ctx, number)
+	if err == nil {
+		err = f.graphql(ctx, dequeueMutation, variables{ID: found.NodeID}, &struct{}{})
+	}
+	if err != nil {
+		// It may have left by itself, or the reply was lost.
+		if pr, readErr := f.PullRequest(ctx, number); readErr == nil && !pr.Queued {
+			return nil
+		}
+	}
+	return err
 }

@@ -45,7 +45,8 @@ func (p pull) fromFork() bool { return p.Head.Repo.ID != p.Base.Repo.ID }
 func (p pull) public() forge.PullRequest {
 	pr := forge.PullRequest{Number: p.Number, URL: p.WebURL, Title: p.Title, Body: p.Body, Author: p.User.GetLogin(), Branch: p.Head.Ref,
 		Head: p.Head.SHA, Base: p.Base.Ref, Open: p.State == stateOpen, Draft: p.Draft, Merged: p.MergedAt != nil,
-		Labels: labelNames(p.Labels), Blocked: p.MergeState == "blocked", Conflicted: p.MergeState == "dirty"}
+		Labels: labelNames(p.Labels), Blocked: p.MergeState == "blocked", Conflicted: p.MergeState == "dirty",
+		Behind: p.MergeState == "behind", Checking: p.MergeState == "unknown" && p.State == stateOpen}
 	// Before the merge, merge_commit_sha is a trial commit.
 	if pr.Merged {
 		pr.MergeCommit, pr.MergedBy = p.MergeCommit, p.MergedBy.GetLogin()
@@ -101,7 +102,7 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 	pulls, err := list[pull](ctx, f, f.route("/pulls"), url.Values{"state": {stateOpen}, "direction": {"asc"}})
 	var heads []forge.PullHead
 	for _, p := range pulls {
-		heads = append(heads, forge.PullHead{Number: p.Number, Branch: p.Head.Ref, Head: p.Head.SHA, Fork: p.fromFork()})
+		heads = append(heads, forge.PullHead{Number: p.Number, Branch: p.Head.Ref, Head: p.Head.SHA, Base: p.Base.Ref, Fork: p.fromFork()})
 	}
 	return heads, err
 }

@@ -96,3 +96,6 @@ func (f *Forge) commitMerged(ctx context.Context, base, head, message string, pa
 	}
 	return f.gitWithInput(ctx, message, append([]string{"commit-tree", tree}, parents...)...)
 }
+
+// LeaveQueue implements forge.Forge. There is no merge queue.
+func (f *Forge) LeaveQueue(context.Context, int) error { return nil }

@@ -71,7 +71,7 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 	return query(ctx, f, func(s *state) (heads []forge.PullHead, _ error) {
 		for _, number := range slices.Sorted(maps.Keys(s.Pulls)) {
 			if p := s.Pulls[number]; !p.Closed {
-				heads = append(heads, forge.PullHead{Number: number, Branch: p.Branch, Head: p.Head})
+				heads = append(heads, forge.PullHead{Number: number, Branch: p.Branch, Head: p.Head, Base: p.Base})
 			}
 		}
 		return heads, nil

@@ -45,6 +45,17 @@ func (r *Repo) FinishJob(id int64, conclusion string) {
 	r.job(id).Conclusion = conclusion
 }
 
+// RunningJobs lists the ids of a commit's check runs that have no conclusion.
+func (r *Repo) RunningJobs(sha string) (ids []int64) {
+	defer r.server.lock()()
+	for _, j := range r.jobs {
+		if j.sha == sha && j.Conclusion == "" {
+			ids = append(ids, j.id)
+		}
+	}
+	return ids
+}
+
 func (r *Repo) addJob(j job) int64 {
 	j.id = r.server.nextID()
 	r.jobs = append(r.jobs, &j)

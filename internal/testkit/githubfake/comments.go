@@ -36,6 +36,16 @@ func (c *call) editComment() reply {
 	return notFound
 }
 
+func (c *call) deleteComment() reply {
+	for _, it := range c.repo.items {
+		if i := slices.IndexFunc(it.comments, func(comment *gh.IssueComment) bool { return comment.GetID() == c.id("comment_id") }); i >= 0 {
+			it.comments = slices.Delete(it.comments, i, i+1)
+			return reply{status: http.StatusNoContent}
+		}
+	}
+	return notFound
+}
+
 func (c *call) listReviews() reply { return paged(c, c.item.pull.reviews) }
 
 var reviewStates = map[string]string{"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED", "": "PENDING"}
@@ -67,7 +77,7 @@ func (r *Repo) DismissReviews(number int) {
 	}
 }
 
-func (it *item) approvals() int {
+func (it *item) approvers() map[string]bool {
 	approvers := map[string]bool{}
 	for _, review := range it.pull.reviews {
 		if login := review.User.GetLogin(); review.GetState() == "APPROVED" && it.repo.server.roles[login] != Read {
@@ -76,7 +86,7 @@ func (it *item) approvals() int {
 			delete(approvers, login)
 		}
 	}
-	return len(approvers)
+	return approvers
 }
 
 func (c *call) addInline(comment gh.PullRequestComment) gh.PullRequestComment {

@@ -84,6 +84,13 @@ func (s *Server) operate(name string, user User, with graphQLVariables) json.Raw
 		it.pull.draft = false
 		it.touch()
 		return under(struct{}{}, "data", "markPullRequestReadyForReview")
+	case name == "Dequeue":
+		if !it.pull.queued {
+			return fail("UNPROCESSABLE", "The pull request is not in the queue")
+		}
+		it.pull.queued = false
+		it.touch()
+		return under(struct{}{}, "data", "dequeuePullRequest")
 	case name == "Enqueue":
 		if reason := it.enqueue(with.Head); reason != "" {
 			return fail("UNPROCESSABLE", reason)

@@ -43,11 +43,14 @@ func (it *item) obstacle(sha string) (status int, reason string) {
 	return http.StatusMethodNotAllowed, reason
 }
 
-// merge behaves as a repository that allows squashing and merge commits.
+// merge behaves as a repository that allows squashing and merge commits, and lets admins pass over its rules.
 func (c *call) merge() reply {
 	in := input[mergeInput](c)
-	switch status, reason := c.item.obstacle(in.SHA); {
-	case reason != "":
+	state, _ := c.item.mergeState()
+	status, reason := c.item.obstacle(in.SHA)
+	bypass := c.user.Role == Admin && status != http.StatusConflict && !c.item.closed && (state == "blocked" || state == "behind")
+	switch {
+	case reason != "" && !bypass:
 		return problem(status, reason)
 	case in.Method == "rebase":
 		return problem(status, "Rebase merges are not allowed on this repository.")

@@ -13,6 +13,10 @@ type Protection struct {
 	forge.Protection
 	// Classic reports them as classic protection instead of a ruleset.
 	Classic bool
+	// Owner owns every file: they are asked for a review, which CodeOwners requires.
+	Owner string
+	// Unmet stands for a rule that only mergeable_state shows, such as resolved conversations.
+	Unmet bool
 }
 
 // Protect sets a branch's rules.
@@ -99,8 +103,18 @@ func (it *item) mergeState() (state, reason string) {
 	if i := slices.IndexFunc(rules.RequiredChecks, func(name string) bool { return !r.passes(it.pull.head, name) }); i >= 0 {
 		return "blocked", fmt.Sprintf("Required status check %q is expected.", rules.RequiredChecks[i])
 	}
-	if it.approvals() < rules.RequiredApprovals {
+	if len(it.approvers()) < rules.RequiredApprovals {
 		return "blocked", fmt.Sprintf("At least %d approving review is required by reviewers with write access.", rules.RequiredApprovals)
 	}
+	if rules.Unmet || rules.CodeOwners && it.awaitedOwner() != "" {
+		return "blocked", "Repository rule violations found"
+	}
 	return "clean", ""
+}
+
+func (it *item) awaitedOwner() string {
+	if owner := it.repo.protection[it.pull.base].Owner; !it.approvers()[owner] {
+		return owner
+	}
+	return ""
 }

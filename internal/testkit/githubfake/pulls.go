@@ -33,6 +33,7 @@ type pullJSON struct {
 	Draft       bool       `json:"draft"`
 	MergedAt    *time.Time `json:"merged_at"`
 	MergeCommit string     `json:"merge_commit_sha"`
+	Reviewers   []account  `json:"requested_reviewers,omitempty"`
 	// A list leaves these out.
 	MergedBy   *account `json:"merged_by,omitempty"`
 	MergeState string   `json:"mergeable_state,omitempty"`
@@ -45,6 +46,9 @@ func (it *item) listedPull() pullJSON {
 	p, repo := it.pull, it.repo.json()
 	listed := pullJSON{commonJSON: it.common("pull"), Head: endJSON{p.branch, p.head, repo},
 		Base: endJSON{p.base, it.repo.branches[p.base], repo}, Draft: p.draft, MergedAt: p.mergedAt, MergeCommit: p.mergeCommit}
+	if owner := it.awaitedOwner(); owner != "" {
+		listed.Reviewers = []account{{owner}}
+	}
 	if p.fork {
 		listed.Head.Repo.ID, listed.Head.Repo.FullName = it.id, it.author+"/fork"
 	}

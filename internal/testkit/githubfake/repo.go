@@ -53,6 +53,17 @@ func (r *Repo) Rename(name string) {
 	r.name, r.server.repos[strings.ToLower(name)] = name, r
 }
 
+// RefusePushes has every later push refused with a message, as by a rule. An empty one ends that.
+func (r *Repo) RefusePushes(message string) {
+	hook := "#!/bin/sh\n"
+	if message != "" {
+		hook += "cat >&2 <<'END'\n" + message + "\nEND\nexit 1\n"
+	}
+	defer r.server.lock()()
+	require.NoError(r.server.t, os.MkdirAll(filepath.Join(r.Dir, "hooks"), 0o700))
+	require.NoError(r.server.t, os.WriteFile(filepath.Join(r.Dir, "hooks", "pre-receive"), []byte(hook), 0o700))
+}
+
 func (r *Repo) tryGit(args ...string) (string, error) {
 	options := []string{"-C", r.Dir, "-c", "user.name=GitHub", "-c", "user.email=noreply@example.test"}
 	cmd := exec.CommandContext(context.Background(), "git", append(options, args...)...)

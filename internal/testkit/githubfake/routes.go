@@ -35,6 +35,7 @@ var routes = []route{
 	{http.MethodGet, onRepo + "/git/ref/{ref}", Read, (*call).getRef},
 	{http.MethodDelete, onRepo + "/git/refs/{ref}", Write, (*call).deleteRef},
 
+	{http.MethodGet, onRepo + "/labels", Read, (*call).listLabels},
 	{http.MethodGet, onRepo + "/issues", Read, (*call).listIssues},
 	{http.MethodPost, onRepo + "/issues", Read, (*call).createIssue},
 	{http.MethodGet, onIssue, Read, (*call).getIssue},
@@ -46,6 +47,7 @@ var routes = []route{
 	{http.MethodGet, onIssue + "/comments", Read, (*call).listComments},
 	{http.MethodPost, onIssue + "/comments", Read, (*call).createComment},
 	{http.MethodPatch, onRepo + "/issues/comments/{comment_id}", Write, (*call).editComment},
+	{http.MethodDelete, onRepo + "/issues/comments/{comment_id}", Write, (*call).deleteComment},
 	{http.MethodGet, onIssue + "/dependencies/blocked_by", Read, (*call).listBlockers},
 	{http.MethodPost, onIssue + "/dependencies/blocked_by", Write, (*call).addBlocker},
 

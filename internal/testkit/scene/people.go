@@ -35,8 +35,11 @@ func (s *Scene) OpenIssue(who, title, body string) int {
 // the next second, since a forge's clock can't order events within one.
 func (s *Scene) EditIssue(who string, number int, title, body string) {
 	s.Call(who, http.MethodPatch, issueRoute(number), text{Title: title, Body: body}, nil)
-	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	NextSecond()
 }
+
+// NextSecond waits until the forge's clock would stamp an event later than the last.
+func NextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
 
 // Close closes an issue or a pull request.
 func (s *Scene) Close(who string, number int) {

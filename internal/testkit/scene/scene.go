@@ -77,6 +77,11 @@ func Each(t *testing.T, test func(*testing.T, *Server)) {
 // Token returns an account's token.
 func (s *Server) Token(who string) string { return s.tokens[who] }
 
+// AddReader creates an account on the GitHub fake that can read and review, as a review bot can.
+func (s *Server) AddReader(login string) {
+	s.tokens[login] = s.Fake.AddUser(githubfake.User{Login: login, Role: githubfake.Read})
+}
+
 // Scene is one repository. Its methods fail the test if the forge refuses.
 type Scene struct {
 	*Server
@@ -102,6 +107,13 @@ func (s *Server) NewRepo(t *testing.T, files Files) *Scene {
 		scene.awaitFirstPush()
 	}
 	return scene
+}
+
+// In returns the same repository for a subtest, which its methods then fail.
+func (s *Scene) In(t *testing.T) *Scene {
+	own := *s
+	own.t, own.work = t, NewGit(t, s.work.remote)
+	return &own
 }
 
 // awaitFirstPush waits until Gitea, which takes in a push in the background, no

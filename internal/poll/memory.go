@@ -1,0 +1,92 @@
+package poll
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/pipeline"
+)
+
+// settling is how long a change is looked at again: times are whole seconds, and a reply can be stale.
+const settling = 2 * time.Second
+
+// memory is what earlier polls saw of one repository.
+type memory struct {
+	mu sync.Mutex
+	// cursor is the forge's time of the newest change.
+	cursor time.Time
+	// listed is when changes were last read, and stirred when one was last found.
+	listed, stirred time.Time
+	items           map[int]string
+	pulls           map[int]*watchedPull
+	bases           map[string]string
+	swept           time.Time
+	greeted         bool
+	// offered holds the label event of each issue that was last dealt with.
+	offered map[int]int64
+
+	// Each of these is work that is due. A time says until when it is repeated, and zero that it is not due.
+	nudges, offers     map[int]time.Time
+	relist, dependants time.Time
+}
+
+func newMemory() *memory {
+	return &memory{
+		items: map[int]string{}, pulls: map[int]*watchedPull{}, bases: map[string]string{},
+		offered: map[int]int64{}, nudges: map[int]time.Time{}, offers: map[int]time.Time{},
+	}
+}
+
+// busy reports whether work is left over for another round.
+func (m *memory) busy() bool {
+	return len(m.nudges)+len(m.offers) > 0 || !m.relist.IsZero() || !m.dependants.IsZero()
+}
+
+func (r *round) nudge(issue int) { r.nudges[issue] = r.now.Add(settling) }
+
+func (r *round) nudgeOnce(issue int) {
+	if _, due := r.nudges[issue]; !due {
+		r.nudges[issue] = r.now
+	}
+}
+
+// take notes an issue or pull request from a list, and makes due whatever its change calls for.
+func (r *round) take(item forge.Item) {
+	fingerprint := pipeline.Digest(item)
+	if r.items[item.Number] == fingerprint {
+		return
+	}
+	r.items[item.Number], r.stirred = fingerprint, r.now
+	if !item.Open {
+		r.dependants = r.now.Add(settling)
+	}
+	if item.IsPull {
+		r.relist = r.now.Add(settling)
+		if pull := r.pulls[item.Number]; pull != nil {
+			r.nudge(pull.issue)
+		}
+		return
+	}
+	r.nudge(item.Number)
+	// Even of a running issue: its label may have been removed and added again, which asks for a new run.
+	if item.Open && item.Labels.Has(r.project.Label) {
+		r.offers[item.Number] = r.now.Add(overlap)
+	}
+}
+
+// follow makes due what a webhook points at, whether or not the forge's lists show a change yet.
+func (r *round) follow(hint Hint) {
+	for _, number := range hint.Numbers {
+		if r.pulls[number] == nil {
+			r.nudge(number)
+			r.offers[number] = r.now.Add(settling)
+		}
+	}
+	for number, pull := range r.pulls {
+		if slices.Contains(hint.Numbers, number) || pull.head == hint.SHA {
+			r.nudge(pull.issue)
+		}
+	}
+}
