@@ -34,13 +34,13 @@ func (t *task) project(ctx context.Context, in ProjectInput) (pipeline.Replied, 
 	}
 	for _, note := range in.Owed {
 		// A reply that the forge will never take, such as one to a deleted thread, must not be owed for ever.
-		if err := reply(ctx, api, note); err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrRejected) {
+		if err := t.reply(ctx, api, note); err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrRejected) {
 			return replied, err
 		}
 		replied.Keys = append(replied.Keys, note.Key)
 	}
 	if in.Comment != "" {
-		err = api.PutComment(ctx, t.Issue.Number, forge.NewMarker("status"), in.Comment)
+		err = t.putComment(ctx, api, t.Issue.Number, forge.NewMarker("status"), in.Comment)
 	}
 	if err == nil && in.Relabel {
 		err = t.relabel(ctx, api, in.Label)
@@ -51,30 +51,33 @@ func (t *task) project(ctx context.Context, in ProjectInput) (pipeline.Replied, 
 	return replied, err
 }
 
-func reply(ctx context.Context, api forge.Forge, note pipeline.ForgeNote) error {
+func (t *task) reply(ctx context.Context, api forge.Forge, note pipeline.ForgeNote) error {
 	marker, text := forge.NewMarker(note.Key), syntax.Defuse(note.Text)
 	if note.Thread.ID != 0 {
-		return api.Reply(ctx, note.Thread.Number, note.Thread.ID, marker, text)
+		return t.putReply(ctx, api, note.Thread, marker, text)
 	}
-	return api.PutComment(ctx, note.Thread.Number, marker, text)
+	return t.putComment(ctx, api, note.Thread.Number, marker, text)
 }
 
+// relabel goes on until a read shows the label, or the next write could miss one that is to be removed.
 func (t *task) relabel(ctx context.Context, api forge.Issues, label pipeline.StateLabel) error {
-	issue, err := api.Issue(ctx, t.Issue.Number)
-	if err != nil {
-		return err
-	}
-	var add, remove []string
-	if label != "" && !issue.Labels.Has(string(label)) {
-		add = []string{string(label)}
-	}
-	for _, present := range issue.Labels {
-		if pipeline.IsStateLabel(present) && present != string(label) {
-			remove = append(remove, present)
+	return allowForLag(ctx, func() (bool, error) {
+		issue, err := api.Issue(ctx, t.Issue.Number)
+		if err != nil {
+			return false, err
 		}
-	}
-	if len(add)+len(remove) == 0 {
-		return nil
-	}
-	return api.SetLabels(ctx, t.Issue.Number, add, remove)
+		var add, remove []string
+		if label != "" && !issue.Labels.Has(string(label)) {
+			add = []string{string(label)}
+		}
+		for _, present := range issue.Labels {
+			if pipeline.IsStateLabel(present) && present != string(label) {
+				remove = append(remove, present)
+			}
+		}
+		if len(add)+len(remove) == 0 {
+			return true, nil
+		}
+		return false, api.SetLabels(ctx, t.Issue.Number, add, remove)
+	})
 }
