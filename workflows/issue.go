@@ -19,7 +19,7 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflowWithOptions(repo, workflow.RegisterOptions{Name: protocol.RepoWorkflow})
 	registry.RegisterWorkflowWithOptions(budget, workflow.RegisterOptions{Name: protocol.BudgetWorkflow})
 	registry.RegisterWorkflowWithOptions(lane, workflow.RegisterOptions{Name: protocol.LaneWorkflow})
-	registry.RegisterWorkflowWithOptions(lessonBook, workflow.RegisterOptions{Name: protocol.LessonsWorkflow})
+	registerLessons(registry)
 }
 
 // issue takes one issue to a merged pull request. A failure becomes a state, so it never fails once begun.
@@ -30,11 +30,13 @@ func issue(ctx workflow.Context, in protocol.IssueInput) (pipeline.Summary, erro
 	if err != nil {
 		return pipeline.Summary{}, err
 	}
-	workflow.Go(ctx, run.watchForCancellation)
+	run.cancelled = func() bool { return ctx.Err() != nil }
+	workflow.Go(steady, run.watchForCancellation)
 	workflow.Go(steady, run.project)
+	workflow.Go(steady, run.notify)
 
 	for step := pipeline.Next(run.state); step.Do != pipeline.DoFinish; step = pipeline.Next(run.state) {
-		if historyIsLong(ctx) && !run.state.Ended() && ctx.Err() == nil {
+		if run.needsNewHistory(ctx) {
 			return pipeline.Summary{}, run.continueAsNew(steady)
 		}
 		run.apply(steady, pipeline.Began{Step: step})
@@ -43,7 +45,7 @@ func issue(ctx workflow.Context, in protocol.IssueInput) (pipeline.Summary, erro
 	}
 	run.show(steady)
 	run.finish(steady)
-	if run.state.Stage == pipeline.StageCancelled && ctx.Err() != nil {
+	if run.state.Stage == pipeline.StageCancelled && run.cancelled() {
 		return run.state.Summary(), temporal.NewCanceledError(run.state.Summary())
 	}
 	return run.state.Summary(), nil
@@ -58,6 +60,10 @@ type issueRun struct {
 	events     int
 	shown      shown
 	projection projection
+	// cancelled reports whether Temporal was asked to cancel this execution.
+	cancelled func() bool
+	// witness is set only in a replay.
+	witness *witness
 }
 
 func newIssueRun(ctx workflow.Context, in protocol.IssueInput) (*issueRun, error) {
@@ -68,9 +74,10 @@ func newIssueRun(ctx workflow.Context, in protocol.IssueInput) (*issueRun, error
 			`start an Issue with input such as {"repo":"acme/api","number":42} and the id acme/api#42; this one has the input for %s and the id %s`,
 			id, info.WorkflowExecution.ID), string(pipeline.NonRetryable), nil)
 	}
-	run := &issueRun{in: in}
+	run := &issueRun{in: in, witness: witnessOf(ctx)}
 	if in.State != nil {
 		run.state = *in.State
+		run.witness.inherit(&run.state)
 		run.apply(ctx, pipeline.LeaseNudged{}) // grantors know a lease by its run, and this is a new one
 	} else {
 		run.state = pipeline.New(in.ID(), info.OriginalRunID, in.LabelEvent, workflow.Now(ctx))
@@ -81,6 +88,7 @@ func newIssueRun(ctx workflow.Context, in protocol.IssueInput) (*issueRun, error
 func (r *issueRun) apply(ctx workflow.Context, event pipeline.Event) {
 	r.state.Apply(workflow.Now(ctx), event)
 	r.events++
+	r.witness.see(ctx, &r.state)
 }
 
 // listen turns signals and updates into events. Handlers do nothing else.
@@ -105,16 +113,26 @@ func (r *issueRun) listen(ctx workflow.Context) error {
 }
 
 func (r *issueRun) watchForCancellation(ctx workflow.Context) {
-	ctx.Done().Receive(ctx, nil)
-	if !r.state.Ended() {
+	waitUntil(ctx, r.cancelled)
+	r.takeCancellation(ctx)
+}
+
+func (r *issueRun) takeCancellation(ctx workflow.Context) {
+	if r.cancelled() && !r.state.Ended() {
 		r.apply(ctx, pipeline.Decision{Kind: pipeline.Cancel})
 	}
 }
 
+func (r *issueRun) needsNewHistory(ctx workflow.Context) bool {
+	return historyIsLong(ctx) && !r.state.Ended() && !r.cancelled()
+}
+
+// continueAsNew takes in whatever came at the last moment, since Temporal hands none of it to the next run.
 func (r *issueRun) continueAsNew(ctx workflow.Context) error {
 	r.projection.closing = true
 	waitUntil(ctx, func() bool { return r.projection.closed && workflow.AllHandlersFinished(ctx) })
 	r.inbox.drain(ctx)
+	r.takeCancellation(ctx)
 	next := r.in
 	next.State = &r.state
 	return workflow.NewContinueAsNewError(ctx, protocol.IssueWorkflow, next)

@@ -14,8 +14,13 @@ import (
 const (
 	// projectionGap spaces the writes about work in progress. What needs a person goes at once.
 	projectionGap = 15 * time.Second
-	// projectionRetry follows a write that failed even after Temporal's own tries.
-	projectionRetry = 10 * time.Minute
+	// projectionRetry follows a write that failed even after Temporal's own tries. It doubles up to the longest.
+	projectionRetry        = time.Minute
+	longestProjectionRetry = 12 * time.Hour
+	// lastWordTries carries the final write over most of an hour, since none follows it.
+	lastWordTries = 100
+	// archiveTimeout lets a cancelled run close though no worker serves its queues.
+	archiveTimeout = 10 * time.Minute
 )
 
 // projection is what the forge was last told. It decides nothing but the next write.
@@ -62,7 +67,7 @@ func (r *issueRun) project(ctx workflow.Context) {
 	urgent := func() bool {
 		return p.closing || len(r.state.Owed) > 0 || r.outOfDate() && r.state.Summary().NeedsPerson()
 	}
-	for {
+	for pause := projectionRetry; ; {
 		waitUntil(ctx, func() bool { return p.closing || r.outOfDate() })
 		if !p.at.IsZero() {
 			waitAtMost(ctx, p.at.Add(projectionGap).Sub(workflow.Now(ctx)), "spacing the status comment's edits", urgent)
@@ -70,14 +75,17 @@ func (r *issueRun) project(ctx workflow.Context) {
 		if p.closing {
 			return
 		}
-		if r.outOfDate() && !r.write(ctx) {
-			failed := r.view()
-			waitAtMost(ctx, projectionRetry, "before writing the status comment again", func() bool { return p.closing || r.view() != failed })
+		tried := r.view()
+		if !r.outOfDate() || r.write(ctx, controlTries) {
+			pause = projectionRetry
+			continue
 		}
+		waitAtMost(ctx, pause, "before writing the status comment again", func() bool { return p.closing || r.view() != tried })
+		pause = min(2*pause, longestProjectionRetry)
 	}
 }
 
-func (r *issueRun) write(ctx workflow.Context) bool {
+func (r *issueRun) write(ctx workflow.Context, tries int32) bool {
 	p, writing := &r.projection, r.view()
 	in := activities.NewProjectInput(r.job(pipeline.Step{}), &r.state)
 	in.Relabel = p.at.IsZero() || writing.stage.Label() != p.written.stage.Label() || r.labelIsWrong()
@@ -85,6 +93,8 @@ func (r *issueRun) write(ctx workflow.Context) bool {
 		in.Comment = ""
 	}
 	options := r.options(protocol.ControlQueue, "status comment and label: "+string(writing.stage))
+	// No breaker counts this activity's failures, so Temporal retries all that may pass.
+	options.RetryPolicy.MaximumAttempts, options.RetryPolicy.NonRetryableErrorTypes = tries, nil
 	var replied pipeline.Replied
 	if err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activities.Project, in).Get(ctx, &replied); err != nil {
 		workflow.GetLogger(ctx).Warn("the status comment was not written", "error", err)
@@ -102,11 +112,10 @@ func (r *issueRun) finish(ctx workflow.Context) {
 	r.projection.closing = true
 	waitUntil(ctx, func() bool { return r.projection.closed })
 	options := r.options(protocol.ControlQueue, "keeping the run's record")
-	// With no worker for its queues, a cancelled run must still close.
-	options.ScheduleToCloseTimeout = projectionRetry
+	options.ScheduleToCloseTimeout = archiveTimeout
 	archived := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activities.Archive, activities.NewArchiveInput(r.job(pipeline.Step{}), &r.state))
 	if r.outOfDate() {
-		r.write(ctx)
+		r.write(ctx, lastWordTries)
 	}
 	if err := archived.Get(ctx, nil); err != nil {
 		workflow.GetLogger(ctx).Warn("the run's record was not kept", "error", err)

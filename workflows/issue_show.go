@@ -7,6 +7,7 @@ import (
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/render"
+	"github.com/drover/drover/internal/telemetry"
 )
 
 // shown is what Temporal's visibility store was last told.
@@ -21,6 +22,7 @@ type shown struct {
 // show keeps the search attributes, the memo and the Web UI's details in step with the state.
 func (r *issueRun) show(ctx workflow.Context) {
 	s := &r.state
+	telemetry.States(ctx, s)
 	workflow.SetCurrentDetails(ctx, render.Details(s.Status()))
 
 	summary := s.Summary()

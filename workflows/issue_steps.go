@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -79,7 +80,8 @@ func (r *issueRun) job(step pipeline.Step) activities.Job {
 // await serves every wait. Any event ends it, and Next decides whether to wait again.
 func (r *issueRun) await(ctx workflow.Context, step pipeline.Step) {
 	before := r.events
-	woken := func() bool { return r.events != before }
+	// The projection adds to the history too, with no event.
+	woken := func() bool { return r.events != before || r.needsNewHistory(ctx) }
 	if step.Until.IsZero() {
 		waitUntil(ctx, woken)
 	} else if !waitAtMost(ctx, step.Until.Sub(workflow.Now(ctx)), string(step.Stage), woken) {
@@ -93,20 +95,18 @@ const (
 	// controlTries carries a call over a short outage. After them the issue gives up its place and sleeps.
 	controlTries     = 8
 	defaultHeartbeat = time.Minute
+	// firstHeartbeat serves until the policy is known. Only the first look runs then, and repeating it is free.
+	firstHeartbeat = 10 * time.Second
 )
 
 // options are what all of an issue's activities share.
 func (r *issueRun) options(queue protocol.Queue, summary string) workflow.ActivityOptions {
-	heartbeat := r.state.Policy.Limits.Heartbeat
-	if heartbeat == 0 {
-		heartbeat = defaultHeartbeat
-	}
 	const usualPriority = 3 // Temporal's default, on a scale where 1 goes first
 	return workflow.ActivityOptions{
 		TaskQueue:           queue.For(r.in.Private),
 		Summary:             pipeline.Clip(summary, 150),
 		StartToCloseTimeout: controlTimeout,
-		HeartbeatTimeout:    heartbeat,
+		HeartbeatTimeout:    cmp.Or(r.state.Policy.Limits.Heartbeat, firstHeartbeat),
 		WaitForCancellation: true,
 		Priority:            temporal.Priority{PriorityKey: max(1, usualPriority+r.state.Facts.Priority), FairnessKey: pipeline.Digest(r.state.Issue.Repo)},
 		RetryPolicy: &temporal.RetryPolicy{
