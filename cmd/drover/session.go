@@ -43,7 +43,7 @@ type session struct {
 	// namespace is the one in use, which a profile may have chosen.
 	namespace string
 
-	// host tells of the embedded server, whichever process ran it at the start. It is zero for an external one.
+	// host tells of the embedded server, whichever process ran it at the start. For an external one, it has only the addresses.
 	host    datadir.HostInfo
 	hosting *hosting
 

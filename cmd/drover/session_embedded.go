@@ -56,7 +56,9 @@ func (s *session) openEmbedded(ctx context.Context) error {
 }
 
 // serves reports whether this process is the one that others may leave all work to.
-func (s *session) serves() bool { return s.options.daemon() && s.options.command != "worker" }
+func (s *session) serves() bool {
+	return s.options.daemon() && s.options.command != "worker" && len(s.options.queues) == len(protocol.Queues())
+}
 
 // takeOver runs the server at the same address once its host has gone, so that this process's work goes on.
 func (s *session) takeOver(ctx context.Context) {

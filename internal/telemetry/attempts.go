@@ -74,11 +74,3 @@ func Gate(ctx context.Context, name, subject string) (end func(pipeline.GateResu
 		s.gateRuns.WithLabelValues(s.run.Issue.Repo, name, outcome).Inc()
 	}
 }
-
-// setText adds an attribute whose value is not drover's own, unless it is empty.
-func (t *Telemetry) setText(span trace.Span, key attribute.Key, text string) {
-	const longest = 300
-	if text != "" {
-		span.SetAttributes(key.String(pipeline.Clip(t.redact(text), longest)))
-	}
-}

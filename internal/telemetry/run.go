@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -80,5 +81,17 @@ func (s scope) span(ctx context.Context, name string, options ...trace.SpanStart
 // fail marks a span. It takes the place of RecordError, which would export the text as it is.
 func (t *Telemetry) fail(span trace.Span, kind, cause string) {
 	span.SetAttributes(semconv.ErrorTypeKey.String(kind))
-	span.SetStatus(codes.Error, pipeline.Clip(t.redact(cause), pipeline.MaxText))
+	span.SetStatus(codes.Error, t.safe(cause))
+}
+
+// setText adds an attribute whose value is not drover's own, unless it is empty.
+func (t *Telemetry) setText(span trace.Span, key attribute.Key, text string) {
+	if text != "" {
+		span.SetAttributes(key.String(t.safe(text)))
+	}
+}
+
+// safe masks secrets and mends the encoding, since one byte that is not UTF-8 loses a whole batch of spans.
+func (t *Telemetry) safe(text string) string {
+	return pipeline.Clip(strings.ToValidUTF8(t.redact(text), "\uFFFD"), pipeline.MaxText)
 }

@@ -61,10 +61,6 @@ func Start(ctx context.Context, options Options) (*Telemetry, error) {
 	if err := os.Unsetenv(exporterEnv); err != nil {
 		return nil, err
 	}
-	return start(ctx, options, exporter)
-}
-
-func start(ctx context.Context, options Options, exporter sdktrace.SpanExporter) (*Telemetry, error) {
 	process, err := resource.New(ctx,
 		resource.WithAttributes(semconv.ServiceName("drover"), semconv.ServiceVersion(options.Version)),
 		resource.WithHost(), resource.WithProcessPID(), resource.WithTelemetrySDK(), resource.WithFromEnv())
