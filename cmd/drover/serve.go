@@ -8,14 +8,19 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	temporalclient "go.temporal.io/sdk/client"
 
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/git"
 	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/sandbox"
+	"github.com/drover/drover/internal/web"
 )
 
 func init() { commands = append(commands, newServe) }
@@ -24,23 +29,28 @@ func newServe(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
 		Short: "Run Temporal, its Web UI, all workers, polling, webhooks and the dashboard",
+		Long:  "Run Temporal, its Web UI, all workers, polling, webhooks and the dashboard.\nSIGHUP reloads the configuration.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			hangups := catchHangups()
 			cfg, err := a.requireConfig()
 			if err != nil {
 				return err
 			}
-			return serve(command.Context(), cfg, "serve", func(ctx context.Context, _ *session) error {
-				<-ctx.Done()
-				slog.Info("draining")
+			return serve(command.Context(), cfg, "serve", func(ctx context.Context, s *session) error {
+				s.stayUp(ctx, hangups)
 				return nil
 			})
 		},
 	}
 }
 
-// serve runs everything for as long as the function does.
+// serve runs everything for as long as the function does, which finds the dashboard at s.host.DashboardURL.
 func serve(ctx context.Context, cfg *config.Config, command string, while func(context.Context, *session) error) error {
+	token, err := web.Token(cfg)
+	if err != nil {
+		return usageError{err}
+	}
 	if err := git.CheckVersion(ctx); err != nil {
 		return err
 	}
@@ -52,7 +62,10 @@ func serve(ctx context.Context, cfg *config.Config, command string, while func(c
 	warnOfSandboxes(ctx, s)
 
 	pages, hooks := http.NewServeMux(), http.NewServeMux()
-	pages.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	pages.HandleFunc("GET /healthz", s.health)
+	pages.Handle("/", web.New(web.Options{
+		Site: s.site, Client: s.client, Status: s.status, TemporalUI: s.temporalUI(), Token: token, Operator: whoAmI(), Metrics: s.telemetry.Handler(),
+	}))
 	s.pollers.Webhooks(ctx, hooks)
 	if cfg.WebhookListen == "" {
 		pages.Handle("/webhook/", hooks)
@@ -68,8 +81,30 @@ func serve(ctx context.Context, cfg *config.Config, command string, while func(c
 		return err
 	}
 	defer func() { _ = server.Close() }()
+	s.host.DashboardURL = "http://" + address
 	slog.Info("ready", "listen", "http://"+address, "temporal", cmp.Or(s.host.TemporalAddress, cfg.Temporal.Address), "temporal_ui", s.host.UIURL, "repos", len(cfg.Repos))
 	return while(ctx, s)
+}
+
+// temporalUI is the namespace's address in the Web UI, if there is one.
+func (s *session) temporalUI() string {
+	root := strings.TrimRight(s.host.UIURL, "/")
+	if root == "" {
+		return ""
+	}
+	return root + "/namespaces/" + url.PathEscape(s.namespace)
+}
+
+// health is open to anyone, so the cause of a failure goes to the log alone.
+func (s *session) health(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second)
+	defer cancel()
+	if _, err := s.client.Temporal.CheckHealth(ctx, &temporalclient.CheckHealthRequest{}); err != nil {
+		slog.Warn("Temporal failed its health check", "error", err)
+		http.Error(w, "Temporal does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ok")
 }
 
 func listen(ctx context.Context, key, address string, handler http.Handler) (*http.Server, string, error) {
@@ -88,6 +123,9 @@ func listen(ctx context.Context, key, address string, handler http.Handler) (*ht
 
 // warnOfSandboxes says now what an operator would else learn from the first blocked issue.
 func warnOfSandboxes(ctx context.Context, s *session) {
+	if slices.Equal(s.options.queues, []protocol.Queue{protocol.ControlQueue}) {
+		return
+	}
 	for _, repo := range s.site.Config().Repos {
 		project, err := s.site.Project(repo.Name, "")
 		var kind sandbox.Kind

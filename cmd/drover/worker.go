@@ -2,6 +2,7 @@ package main
 
 import (
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,12 +16,14 @@ func init() { commands = append(commands, newWorker) }
 
 func newWorker(a *app) *cobra.Command {
 	var names []string
+	var address string
 	command := &cobra.Command{
 		Use:   "worker",
 		Short: "Run workers only",
+		Long:  "Run workers only. SIGHUP reloads the configuration.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
+			ctx, hangups := command.Context(), catchHangups()
 			queues, err := parseQueues(names)
 			if err != nil {
 				return err
@@ -37,16 +40,26 @@ func newWorker(a *app) *cobra.Command {
 				return err
 			}
 			defer s.close()
-			if !slices.Equal(queues, []protocol.Queue{protocol.ControlQueue}) {
-				warnOfSandboxes(ctx, s)
+			warnOfSandboxes(ctx, s)
+			ready := slog.With("queues", queues)
+			if address != "" {
+				probes := http.NewServeMux()
+				probes.HandleFunc("GET /healthz", s.health)
+				probes.Handle("GET /metrics", s.telemetry.Handler())
+				server, bound, err := listen(ctx, "--listen", address, probes)
+				if err != nil {
+					return err
+				}
+				defer func() { _ = server.Close() }()
+				ready = ready.With("listen", "http://"+bound)
 			}
-			slog.Info("ready", "queues", queues)
-			<-ctx.Done()
-			slog.Info("draining")
+			ready.Info("ready")
+			s.stayUp(ctx, hangups)
 			return nil
 		},
 	}
 	command.Flags().StringSliceVar(&names, "queues", []string{"control", "agents", "gates"}, "the task queues to serve")
+	command.Flags().StringVar(&address, "listen", "", "serve /healthz and /metrics at this `ADDRESS`, such as 127.0.0.1:8421")
 	return command
 }
 

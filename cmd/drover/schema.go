@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/config"
+)
+
+func init() { commands = append(commands, newSchema) }
+
+func newSchema(*app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the JSON Schema of drover.yaml, for editors",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			schema, err := config.Schema()
+			if err == nil {
+				_, err = os.Stdout.Write(schema)
+			}
+			return err
+		},
+	}
+}
