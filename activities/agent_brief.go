@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/drover/drover/internal/agent"
 	"github.com/drover/drover/internal/agent/prompt"
@@ -17,21 +15,19 @@ import (
 	"github.com/drover/drover/internal/observe"
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/site"
-	"github.com/drover/drover/internal/survey"
 )
 
 // gather fills the brief from the input's references.
 func (s *session) gather(ctx context.Context) error {
 	s.brief = prompt.Brief{
-		Role: s.role, Reviewer: s.in.Reviewer, Repo: s.Issue.Repo, Round: s.in.Round,
+		Role: s.role, Reviewer: s.in.Reviewer, Repo: s.Issue.Repo, RoundsLeft: s.in.RoundsLeft,
 		Setup: s.repo.Setup, Protected: s.repo.Protected,
 	}
 	for _, reviewer := range s.repo.Reviewers {
 		s.brief.Reviewers = append(s.brief.Reviewers, prompt.Reviewer{Name: reviewer.Name, Focus: reviewer.Focus})
 	}
 	s.gatherGuidance()
-	s.gatherHistory()
-	return errors.Join(s.gatherIssue(ctx), s.gatherGates(ctx), s.gatherDocuments(ctx), s.gatherFindings(ctx), s.gatherDiffs(ctx))
+	return errors.Join(s.gatherIssue(ctx), s.gatherGates(ctx), s.gatherDocuments(ctx), s.gatherFindings(ctx), s.gatherDiffs(ctx), s.gatherHistory(ctx))
 }
 
 func (s *session) gatherIssue(ctx context.Context) error {
@@ -71,20 +67,30 @@ func (s *session) gatherGuidance() {
 	}
 }
 
-func (s *session) gatherHistory() {
+// pastDiffs is how many rounds before the last one the architect sees the diff of.
+const pastDiffs = 3
+
+func (s *session) gatherHistory(ctx context.Context) (err error) {
 	if s.in.Stuck == nil {
-		return
+		return nil
 	}
 	s.brief.Stuck = s.in.Stuck.String()
 	for i, round := range s.in.Rounds {
-		past := prompt.Round{Number: round.Number, Tree: round.Tree, Summary: round.Summary}
-		if i+1 < len(s.in.Rounds) {
+		past := prompt.Round{Number: round.Number, Tree: pipeline.Short(round.Tree), Summary: round.Summary}
+		later := len(s.in.Rounds) - 1 - i
+		if later <= pastDiffs && round.Tree != s.in.Change.Tree {
+			if past.Diff, err = s.site.ReadText(ctx, round.Diff); err != nil {
+				return err
+			}
+		}
+		if later > 0 {
 			for _, f := range s.in.Rounds[i+1].Repaired {
 				past.Findings = append(past.Findings, prompt.Finding{ID: f.ID, Source: f.Source.String(), Path: f.Path, Text: f.Text})
 			}
 		}
 		s.brief.History = append(s.brief.History, past)
 	}
+	return nil
 }
 
 func resultOf(run *pipeline.GateRun, gate string) (pipeline.GateResult, bool) {
@@ -125,88 +131,16 @@ func (s *session) readLog(ctx context.Context, ref pipeline.Ref) (string, error)
 	}
 	log := s.site.Store.OpenLog(ctx, artifact.Key(ref))
 	end, err := forge.ReadLog(log)
+	if end.Truncated {
+		end.Text = fmt.Sprintf("[only the last %d bytes of the log; run the gate to see its start]\n%s", forge.MaxLogBytes, end.Text)
+	}
 	return end.Text, errors.Join(err, log.Close())
-}
-
-func (s *session) gatherDocuments(ctx context.Context) error {
-	documents, err := site.GetJSON[[]survey.Document](ctx, s.site, s.in.Survey.Documents)
-	if err != nil {
-		return err
-	}
-	if output, err := s.site.ReadText(ctx, s.in.Survey.Context); err != nil {
-		return err
-	} else if output != "" {
-		documents = append(documents, survey.Document{Kind: prompt.Context, Name: s.repo.Context, Text: output})
-	}
-	inputs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.in.Inputs, s.gatherLessons(ctx)))))
-	fetched, _, err := s.fetchInputs(ctx, inputs)
-	for _, document := range append(fetched, documents...) {
-		if !slices.ContainsFunc(s.brief.Documents, func(d prompt.Document) bool { return d.Name == document.Name }) {
-			s.brief.Documents = append(s.brief.Documents, prompt.Document(document))
-		}
-	}
-	return err
-}
-
-// gatherLessons adds the tips, and returns the inputs to give up front. Work goes on without them if they cannot be had.
-func (s *session) gatherLessons(ctx context.Context) []string {
-	if !s.repo.Lessons {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	learned, err := s.client.Tips(ctx, s.Issue.Repo, s.in.Topic)
-	if err != nil {
-		s.bench.Note("going on without the repository's lessons: %v", err)
-	}
-	for _, tip := range learned.Tips {
-		s.brief.Tips = append(s.brief.Tips, prompt.Tip{ID: tip.ID, Text: tip.Text})
-	}
-	return learned.UpFront
-}
-
-// fetchInputs reads named inputs from the base, which no agent has touched, and lists those that are not there.
-func (s *session) fetchInputs(ctx context.Context, names []string) (documents []survey.Document, notFound []string, err error) {
-	if len(names) == 0 {
-		return nil, nil, nil
-	}
-	base, err := survey.ReadTree(ctx, s.clone, s.change.Base)
-	if err != nil {
-		return nil, nil, err
-	}
-	gateLog := func(gate string) (string, error) {
-		result, ok := resultOf(s.in.Gates, gate)
-		if !ok {
-			result, _ = resultOf(s.in.Survey.Gates, gate)
-		}
-		if result.Log == "" {
-			return "", nil
-		}
-		log := s.site.Store.OpenLog(ctx, artifact.Key(result.Log))
-		text, err := io.ReadAll(io.LimitReader(log, site.MaxReadBytes))
-		return string(text), errors.Join(err, log.Close())
-	}
-	for _, name := range names {
-		found, err := base.Input(ctx, name, gateLog)
-		if err != nil {
-			return nil, nil, err
-		}
-		if documents = append(documents, found...); len(found) == 0 {
-			notFound = append(notFound, name)
-		}
-	}
-	return documents, notFound, nil
 }
 
 func (s *session) gatherFindings(ctx context.Context) (err error) {
 	for _, f := range s.in.Findings {
 		shown := prompt.Finding{ID: f.ID, Source: f.Source.String(), Path: f.Path, Line: f.Line, Text: f.Text, FalseClaim: f.FalseClaim}
-		if f.Source.Kind == pipeline.SourceGate || f.Source.Kind == pipeline.SourceTests {
-			shown.Detail, err = s.readLog(ctx, f.Detail)
-		} else {
-			shown.Detail, err = s.site.ReadText(ctx, f.Detail)
-		}
-		if err != nil {
+		if shown.Detail, err = s.detail(ctx, f); err != nil {
 			return err
 		}
 		if f.Answer != nil {

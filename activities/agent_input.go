@@ -11,12 +11,14 @@ import (
 type AgentInput struct {
 	Job
 	// Key is shared by every attempt at one step.
-	Key       string  `json:"key"`
-	Attempt   int     `json:"attempt"`
-	Round     int     `json:"round"`
-	Agent     string  `json:"agent"`
-	Reviewer  string  `json:"reviewer,omitempty"`
-	BudgetUSD float64 `json:"budget_usd"`
+	Key     string `json:"key"`
+	Attempt int    `json:"attempt"`
+	Round   int    `json:"round"`
+	// RoundsLeft is how many more changes will be inspected before the issue stops for a person.
+	RoundsLeft int     `json:"rounds_left,omitempty"`
+	Agent      string  `json:"agent"`
+	Reviewer   string  `json:"reviewer,omitempty"`
+	BudgetUSD  float64 `json:"budget_usd"`
 
 	Text   pipeline.Ref    `json:"text"`
 	Survey pipeline.Survey `json:"survey"`
@@ -47,7 +49,7 @@ func NewAgentInput(job Job, s *pipeline.State, do pipeline.Action, who pipeline.
 		Round: s.Counters.Round, Agent: s.AgentFor(who.Agent), Reviewer: who.Name, BudgetUSD: s.Leases.Money.USD,
 		Text: s.Text.Ref, Survey: *s.Survey, Change: s.Survey.Base,
 		Findings: s.OpenFindings(), Gates: s.Inspection.Gates, Notes: s.Work.Notes, Notices: s.NoticesFor(do),
-		Inputs: s.Work.Inputs, Topic: TopicOf(s),
+		Inputs: s.Work.Inputs, Topic: TopicOf(s), RoundsLeft: s.Policy.Limits.ReviewRounds - s.Counters.Rounds,
 	}
 	if s.Plan != nil {
 		in.Plan = s.Plan.Ref
@@ -58,6 +60,8 @@ func NewAgentInput(job Job, s *pipeline.State, do pipeline.Action, who pipeline.
 		in.Round++ // the round that this work will open
 	}
 	switch do {
+	case pipeline.DoPlan:
+		in.Plan = s.Work.LastPlan
 	case pipeline.DoBuild, pipeline.DoApply:
 		in.Checkpoint, in.Conversation, in.RefusedHosts = s.Work.Checkpoint, s.Work.Conversation, s.Work.RefusedHosts
 	case pipeline.DoReview:
@@ -78,8 +82,10 @@ func TopicOf(s *pipeline.State) protocol.Topic {
 		topic.Paths = s.Change.Stat.Paths
 	}
 	// Paths scope a tip by themselves, so only a label makes a category.
-	if categories := s.Categories(); len(categories) > 0 && strings.HasPrefix(categories[0], "label:") {
-		topic.Category = categories[0]
+	for _, category := range s.Categories() {
+		if label, ok := strings.CutPrefix(category, "label:"); ok {
+			topic.Categories = append(topic.Categories, label)
+		}
 	}
 	return topic
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/drover/drover/internal/agent"
 	"github.com/drover/drover/internal/pipeline"
-	"github.com/drover/drover/internal/survey"
 )
 
 func (t *task) diagnose(ctx context.Context, in AgentInput) (Done[pipeline.Diagnosis], error) {
@@ -29,7 +28,9 @@ func concludeDiagnosis(ctx context.Context, s *session, answer []byte) (pipeline
 	case agent.MissingInput:
 		var names []string
 		for _, asked := range clipEach(said.Inputs) {
-			names = append(names, survey.InputName(asked))
+			if name := s.inputName(asked); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
 		}
 		_, diagnosis.NotFound, err = s.fetchInputs(ctx, names)
 		diagnosis.Inputs = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(diagnosis.NotFound, name) })

@@ -47,7 +47,7 @@ type Tip struct {
 	Text string `json:"text"`
 	// Paths are globs, files or directories. None means everywhere.
 	Paths []string `json:"paths,omitempty"`
-	// Category is the kind of issue that the tip is for. Empty means all.
+	// Category is the label of the issues that the tip is for. Empty means all.
 	Category string `json:"category,omitempty"`
 	// Source is the issue or person that the tip came from.
 	Source     string    `json:"source,omitempty"`
@@ -93,19 +93,19 @@ func (b *Book) Remove(id string) bool {
 	return len(b.Tips) < before
 }
 
-// Relevant returns up to n tips for work on these paths in this category: the
+// Relevant returns up to n tips for work on these paths in these categories: the
 // most closely scoped first, then the best scored, then the newest. What isn't
 // known yet, such as the paths before there is a plan, rules no tip out.
-func (b *Book) Relevant(paths []string, category string, n int) []Tip {
+func (b *Book) Relevant(paths []string, categories []string, n int) []Tip {
 	type candidate struct {
 		tip Tip
 		fit int
 	}
-	category = cleanCategory(category)
+	categories = cleanCategories(categories)
 	var candidates []candidate
 	for _, tip := range slices.Backward(b.Tips) {
 		byPath, pathFits := scopeFit(len(tip.Paths) > 0, len(paths) > 0, slices.ContainsFunc(paths, tip.covers))
-		byCategory, categoryFits := scopeFit(tip.Category != "", category != "", tip.Category == category)
+		byCategory, categoryFits := scopeFit(tip.Category != "", len(categories) > 0, slices.Contains(categories, tip.Category))
 		if pathFits && categoryFits {
 			candidates = append(candidates, candidate{tip, byPath + byCategory})
 		}
@@ -133,7 +133,8 @@ func scopeFit(scoped, known, matches bool) (rank int, fits bool) {
 
 func (t Tip) covers(path string) bool {
 	return slices.ContainsFunc(t.Paths, func(scope string) bool {
-		return scope == path || doublestar.MatchUnvalidated(scope, path) || doublestar.MatchUnvalidated(scope+"/**", path)
+		// A folder may be named like a glob, as app/[id] is.
+		return strings.HasPrefix(path+"/", scope+"/") || doublestar.MatchUnvalidated(scope, path) || doublestar.MatchUnvalidated(scope+"/**", path)
 	})
 }
 
@@ -163,7 +164,20 @@ func oneLine(text string) string {
 
 func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), MaxNameBytes)], "") }
 
-func cleanCategory(category string) string { return clip(strings.ToLower(oneLine(category))) }
+// cleanCategory also takes a label as a report writes it.
+func cleanCategory(category string) string {
+	return clip(strings.TrimPrefix(strings.ToLower(oneLine(category)), "label:"))
+}
+
+func cleanCategories(categories []string) []string {
+	var clean []string
+	for _, category := range categories {
+		if category = cleanCategory(category); category != "" && !slices.Contains(clean, category) {
+			clean = append(clean, category)
+		}
+	}
+	return clean
+}
 
 func cleanPaths(paths []string) []string {
 	var clean []string

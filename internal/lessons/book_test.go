@@ -21,7 +21,7 @@ func add(t *testing.T, b *Book, text, category string, paths ...string) string {
 
 func fail(b *Book, id string, times int) {
 	for i := range times {
-		b.Record(Outcome{Key: fmt.Sprint(id, "/", i), Category: "other", Retrieved: []string{id}})
+		b.Record(Outcome{Key: fmt.Sprint(id, "/", i), Categories: []string{"other"}, Retrieved: []string{id}})
 	}
 }
 
@@ -37,7 +37,7 @@ func TestScore(t *testing.T) {
 	tip := []string{add(t, &b, "Run the generator", "Bug")}
 	require.InDelta(t, untriedRate, b.Score(b.Tips[0]), 1e-9)
 	for i, o := range []Outcome{{Passed: true, Followed: tip}, {Passed: true}, {Passed: true}, {Followed: tip}} {
-		o.Key, o.Category, o.Retrieved = fmt.Sprint(i), "bug", tip
+		o.Key, o.Categories, o.Retrieved = fmt.Sprint(i), []string{"api", "bug", "Bug"}, tip
 		require.True(t, b.Record(o))
 		require.False(t, b.Record(o))
 	}
@@ -71,8 +71,8 @@ func TestRelevant(t *testing.T) {
 	add(t, &b, "other category", "docs", "api")
 	fail(&b, poor, MinRetrievals)
 	b.Record(Outcome{Key: "pass", Passed: true})
-	require.Equal(t, []string{both, api, general, poor}, ids(b.Relevant([]string{"api/v1/a.go"}, "BUG", 9)))
-	require.Equal(t, []string{general}, ids(b.Relevant(nil, "", 1)))
+	require.Equal(t, []string{both, api, general, poor}, ids(b.Relevant([]string{"api/v1/a.go"}, []string{"urgent", "label:BUG"}, 9)))
+	require.Equal(t, []string{general}, ids(b.Relevant(nil, nil, 1)))
 }
 
 func TestConsolidate(t *testing.T) {
@@ -101,6 +101,29 @@ func TestInputMissingInTwoIssuesIsGivenUpFront(t *testing.T) {
 	}
 	require.Equal(t, []string{"SPEC.md"}, b.UpFront())
 	require.Len(t, b.Inputs, maxInputs)
+	require.True(t, b.Forget("./SPEC.md"))
+	require.Empty(t, b.UpFront())
+
+	for i := range 2 * maxUpFront {
+		b.Missing(fmt.Sprint("twice-", i), 4)
+		b.Missing(fmt.Sprint("twice-", i), 5)
+	}
+	require.Len(t, b.UpFront(), maxUpFront)
+}
+
+func TestScopeOf(t *testing.T) {
+	var deep, wide []string
+	for i := range MaxPaths + 1 {
+		deep, wide = append(deep, fmt.Sprintf("api/v%d/a.go", i)), append(wide, fmt.Sprintf("p%d/a.go", i))
+	}
+	require.Equal(t, []string{"api/v1", "db"}, ScopeOf([]string{"README.md", "api/v1/a.go", "api/v1/b.go", "db/c.sql"}))
+	require.Equal(t, []string{"api"}, ScopeOf(deep))
+	require.Empty(t, ScopeOf(wide))
+
+	var b Book
+	page := []string{"app/[id]/page.tsx"}
+	id := add(t, &b, "Await the params", "", ScopeOf(page)...)
+	require.Equal(t, []string{id}, ids(b.Relevant(page, nil, 1)))
 }
 
 // A workflow that continues as new must behave like one that doesn't.
@@ -111,7 +134,7 @@ func TestBookIsUnchangedByJSON(t *testing.T) {
 		var kept, restored Book
 		for step := range rapid.IntRange(1, 30).Draw(t, "steps") {
 			text, category, action := word.Draw(t, "text"), word.Draw(t, "category"), rapid.IntRange(0, 3).Draw(t, "action")
-			outcome := Outcome{fmt.Sprint(step / 2), category, someIDs.Draw(t, "retrieved"), someIDs.Draw(t, "followed"), rapid.Bool().Draw(t, "passed")}
+			outcome := Outcome{fmt.Sprint(step / 2), []string{category}, someIDs.Draw(t, "retrieved"), someIDs.Draw(t, "followed"), rapid.Bool().Draw(t, "passed")}
 			for _, b := range []*Book{&kept, &restored} {
 				switch action {
 				case 0:

@@ -8,6 +8,7 @@ import (
 
 const (
 	upFrontAfter = 2
+	maxUpFront   = 10
 	maxInputs    = 100
 	// maxIssues is how many issues are remembered for each input.
 	maxIssues = 20
@@ -25,7 +26,7 @@ func (m MissingInput) upFront() bool { return len(m.Issues) >= upFrontAfter }
 // Missing notes that an issue lacked an input. An issue counts once, however
 // often it says so. An empty or overlong name is ignored.
 func (b *Book) Missing(input string, issue int) {
-	entry := MissingInput{Input: strings.TrimPrefix(oneLine(input), "./")}
+	entry := MissingInput{Input: cleanInput(input)}
 	if entry.Input == "" || len(entry.Input) > MaxNameBytes {
 		return
 	}
@@ -46,13 +47,22 @@ func (b *Book) Missing(input string, issue int) {
 	b.Inputs = append(b.Inputs, entry)
 }
 
-// UpFront lists the inputs that two or more issues lacked, most often missed first.
+// Forget drops what is known of a missing input, and reports whether there was anything.
+func (b *Book) Forget(input string) bool {
+	before := len(b.Inputs)
+	b.Inputs = slices.DeleteFunc(b.Inputs, func(m MissingInput) bool { return m.Input == cleanInput(input) })
+	return len(b.Inputs) < before
+}
+
+func cleanInput(input string) string { return strings.TrimPrefix(oneLine(input), "./") }
+
+// UpFront lists the inputs that two or more issues lacked: the ten most often missed, in that order.
 func (b *Book) UpFront() []string {
 	var names []string
 	for _, m := range slices.SortedFunc(slices.Values(b.Inputs), func(x, y MissingInput) int {
 		return cmp.Or(cmp.Compare(len(y.Issues), len(x.Issues)), cmp.Compare(x.Input, y.Input))
 	}) {
-		if m.upFront() {
+		if m.upFront() && len(names) < maxUpFront {
 			names = append(names, m.Input)
 		}
 	}

@@ -23,8 +23,8 @@ const (
 // Outcome is what came of one attempt.
 type Outcome struct {
 	// Key identifies the attempt, so that reporting it twice counts once.
-	Key      string `json:"key"`
-	Category string `json:"category,omitempty"`
+	Key        string   `json:"key"`
+	Categories []string `json:"categories,omitempty"`
 	// Retrieved are the ids of the tips in the prompt, and Followed those of
 	// them that the agent acted on.
 	Retrieved []string `json:"retrieved,omitempty"`
@@ -58,7 +58,8 @@ func (b *Book) Record(o Outcome) bool {
 	b.Recorded = keepLast(b.Recorded, key, maxRecorded)
 
 	b.Overall.count(o.Passed)
-	if tally := (Tally{Category: cleanCategory(o.Category)}); tally.Category != "" {
+	for _, category := range cleanCategories(o.Categories) {
+		tally := Tally{Category: category}
 		if i := b.categoryIndex(tally.Category); i >= 0 {
 			tally = b.Categories[i]
 			b.Categories = slices.Delete(b.Categories, i, i+1)

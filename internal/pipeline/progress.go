@@ -30,6 +30,7 @@ type Round struct {
 	Number  int    `json:"number"`
 	Tree    string `json:"tree"`
 	Summary string `json:"summary"`
+	Diff    Ref    `json:"diff,omitempty"`
 	// Repaired lists the findings that the round set out to repair.
 	Repaired []Finding `json:"repaired,omitempty"`
 }
@@ -42,6 +43,8 @@ type GateFailure struct {
 
 // Lesson is what a round can teach.
 type Lesson struct {
+	// Round is the one to be counted as passed or failed. It is zero if only missing inputs are to be told.
+	Round     int      `json:"round,omitempty"`
 	Retrieved []string `json:"retrieved,omitempty"`
 	Followed  []string `json:"followed,omitempty"`
 	// Tip is kept only if the round passes.
@@ -70,7 +73,8 @@ func (s Stuck) String() string { return fmt.Sprintf("%s: %s", s.Symptom, s.Text)
 // Stuck returns the sign that more of the same will not help, if there is one.
 func (s *State) Stuck() *Stuck {
 	p := &s.Progress
-	if p.Recurred > 0 {
+	// With no round since the last push, the tree that recurred has passed, and what is open now is news.
+	if p.Recurred > 0 && s.Counters.Rounds > 0 {
 		return &Stuck{Oscillation, fmt.Sprintf("the tree is again that of round %d", p.Recurred)}
 	}
 	if p.SameWay != "" {
@@ -90,14 +94,14 @@ func (s *State) recordRound(e Written, changed bool) {
 	if i := slices.IndexFunc(p.Rounds, func(r Round) bool { return r.Tree == e.Change.Tree }); i >= 0 && changed && s.Change != nil {
 		p.Recurred = p.Rounds[i].Number
 	}
-	round := Round{Number: s.Counters.Round, Tree: e.Change.Tree, Summary: Clip(e.Summary, 500)}
+	round := Round{Number: s.Counters.Round, Tree: e.Change.Tree, Summary: Clip(e.Summary, 500), Diff: e.Change.Diff}
 	for _, id := range e.Given {
 		if f := s.finding(id); f != nil && len(round.Repaired) < 10 {
 			round.Repaired = append(round.Repaired, Finding{ID: f.ID, Source: f.Source, Path: f.Path, Text: Clip(f.Text, 400)})
 		}
 	}
 	p.Rounds = keepLast(append(p.Rounds, round), 12)
-	e.Lesson.Tip, p.Tip = cmp.Or(e.Lesson.Tip, p.Tip), ""
+	e.Lesson.Round, e.Lesson.Tip, p.Tip = round.Number, cmp.Or(e.Lesson.Tip, p.Tip), ""
 	s.learn(e.Lesson)
 }
 
@@ -128,7 +132,7 @@ func (s *State) learn(lesson Lesson) {
 	if waiting := s.Progress.Lesson; waiting != nil {
 		lesson.Missing = appendNew(waiting.Missing, lesson.Missing...)
 	}
-	if s.Policy.Lessons && (len(lesson.Retrieved) > 0 || lesson.Tip != "" || len(lesson.Missing) > 0) {
+	if s.Policy.Lessons && (lesson.Round > 0 || len(lesson.Missing) > 0) {
 		s.Progress.Lesson = &lesson
 	}
 }
@@ -166,6 +170,9 @@ type Diagnosis struct {
 func (e Diagnosis) apply(s *State) {
 	s.Work.nextStepKeepingNotices()
 	s.Progress.Diagnoses = keepLast(append(s.Progress.Diagnoses, e), 10)
+	if visit := &s.Path[len(s.Path)-1]; visit.Stage == StageDiagnose {
+		visit.Note = Clip(fmt.Sprintf("%s → %s", e.Stuck, e.Verdict), 200)
+	}
 	s.forgetSymptoms()
 	s.note(Note{By: "architect", Architect: true, Text: strings.TrimSpace(e.Text + "\n" + e.Guidance)})
 	s.learn(Lesson{Missing: e.Inputs})
@@ -176,7 +183,8 @@ func (e Diagnosis) apply(s *State) {
 	case VerdictEscalate:
 		s.needsPerson("the architect asks for a person: " + e.Text).apply(s)
 	case VerdictMissingInput:
-		s.Work.Inputs = keepLast(appendNew(s.Work.Inputs, e.Inputs...), 20)
+		// What was not found is still wanted: a fresh start may find it on a newer base.
+		s.Work.Inputs = keepLast(appendNew(s.Work.Inputs, slices.Concat(e.Inputs, e.NotFound)...), 20)
 		if len(e.NotFound) > 0 {
 			s.asksPerson(fmt.Sprintf("the architect needs %s, which drover cannot find: %s", List(e.NotFound), e.Text)).apply(s)
 		}

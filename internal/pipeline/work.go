@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ type Work struct {
 	Conversation Conversation `json:"conversation,omitzero"`
 	Checkpoint   *Checkpoint  `json:"checkpoint,omitempty"`
 	Abandoned    *Change      `json:"abandoned,omitempty"`
+	// LastPlan outlives a new start, so that the planner can be shown what was set aside.
+	LastPlan Ref `json:"last_plan,omitempty"`
 	// Summary is the builder's account. Reviewers never see it.
 	Summary string `json:"summary,omitempty"`
 
@@ -173,11 +176,11 @@ func (e Planned) apply(s *State) {
 	s.Work.nextStep()
 	switch {
 	case e.Verdict == PlanReady:
-		s.Plan = &e.Plan
+		s.Plan, s.Work.LastPlan = &e.Plan, e.Plan.Ref
 	case e.Verdict == PlanNeedsInfo:
-		s.asksPerson("the planner asks: " + e.Question).apply(s)
+		s.asksPerson("the planner asks: " + cmp.Or(e.Question, e.Plan.Summary)).apply(s)
 	case e.Verdict == PlanTooLarge:
-		s.needsPerson(fmt.Sprintf("the planner finds the issue too large: %s\nProposed split:\n- %s", e.Plan.Summary, strings.Join(e.Split, "\n- "))).apply(s)
+		s.tooLarge(e).apply(s)
 	case e.FalseClaim != "":
 		s.notice(NoticeClaimUntrue, e.FalseClaim)
 		s.caughtLying(e.FalseClaim)
@@ -188,6 +191,20 @@ func (e Planned) apply(s *State) {
 		}
 		s.needsPerson(fmt.Sprintf("the planner finds the issue already done, and its quotes from %s are real: %s", List(paths), e.Plan.Summary)).apply(s)
 	}
+}
+
+func (s *State) tooLarge(e Planned) Stop {
+	reason := "the planner finds the issue too large: " + e.Plan.Summary
+	split := e.Split
+	if len(split) == 0 {
+		split = e.Plan.Steps // the nearest thing to a split that the planner gave
+	}
+	if len(split) > 0 {
+		reason += "\n\nProposed split:\n- " + strings.Join(split, "\n- ")
+	}
+	stop := s.needsPerson(reason)
+	stop.Advice = fmt.Sprintf("file the parts as issues and %s, or narrow this one and %s", s.command("cancel"), s.command("retry", "-m GUIDANCE"))
+	return stop
 }
 
 func (s *State) caughtLying(claim string) {

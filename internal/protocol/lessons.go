@@ -8,6 +8,12 @@ import (
 // TipsQuery asks a Lessons workflow what a prompt should hold.
 const TipsQuery = "tips"
 
+// ConsolidateWorkflow is the type of the workflow that a repository's schedule starts.
+const ConsolidateWorkflow = "ConsolidateLessons"
+
+// ConsolidateID is the id of a repository's schedule, and the start of the id of each workflow that it starts.
+func ConsolidateID(repo string) string { return "consolidate:" + repo }
+
 // LessonsState is the input and status of a Lessons workflow.
 type LessonsState struct {
 	Book lessons.Book `json:"book"`
@@ -15,8 +21,9 @@ type LessonsState struct {
 
 // Topic is what an agent is about to work on.
 type Topic struct {
-	Paths    []string `json:"paths,omitempty"`
-	Category string   `json:"category,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+	// Categories are the issue's labels.
+	Categories []string `json:"categories,omitempty"`
 }
 
 // Tips answers the tips query.
@@ -38,6 +45,7 @@ type Learn struct {
 
 // Edit is a person's adding or removing of a tip.
 type Edit struct {
-	Add    *lessons.Tip `json:"add,omitempty"`
-	Remove string       `json:"remove,omitempty"`
+	Add *lessons.Tip `json:"add,omitempty"`
+	// Remove is a tip's id, or the name of a missing input.
+	Remove string `json:"remove,omitempty"`
 }

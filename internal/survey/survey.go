@@ -5,14 +5,17 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/drover/drover/internal/agent/prompt"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/git"
+	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/site"
 )
 
@@ -20,6 +23,7 @@ import (
 const (
 	maxFiles     = 30
 	maxFileBytes = 256 << 10
+	maxListBytes = 8 << 10
 )
 
 var (
@@ -56,11 +60,14 @@ func ReadTree(ctx context.Context, clone *site.Clone, hash git.Hash) (*Tree, err
 	return &Tree{clone: clone, hash: hash, entries: entries}, err
 }
 
+// match lists the files that the globs, paths or folders name.
 func (t *Tree) match(globs []string) []string {
 	var paths []string
 	for _, entry := range t.entries {
-		matches := func(glob string) bool { return glob == entry.Path || doublestar.MatchUnvalidated(glob, entry.Path) }
-		if entry.Mode.Regular() && len(paths) < maxFiles && slices.ContainsFunc(globs, matches) {
+		matches := func(glob string) bool {
+			return strings.HasPrefix(entry.Path+"/", strings.TrimSuffix(glob, "/")+"/") || doublestar.MatchUnvalidated(glob, entry.Path)
+		}
+		if entry.Mode.Regular() && slices.ContainsFunc(globs, matches) {
 			paths = append(paths, entry.Path)
 		}
 	}
@@ -72,8 +79,10 @@ func (t *Tree) HasCI() bool { return len(t.match(ciDefinitions)) > 0 }
 
 // read adds the text files that match, but none that is already there under another name or kind.
 func (t *Tree) read(ctx context.Context, documents []Document, kind prompt.DocumentKind, globs []string) ([]Document, error) {
-	for _, path := range t.match(globs) {
-		file, err := t.clone.ReadFile(ctx, t.hash, path, maxFileBytes)
+	names := t.match(globs)
+	shown := min(len(names), maxFiles)
+	for _, name := range names[:shown] {
+		file, err := t.clone.ReadFile(ctx, t.hash, name, maxFileBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -83,8 +92,14 @@ func (t *Tree) read(ctx context.Context, documents []Document, kind prompt.Docum
 		}
 		known := slices.ContainsFunc(documents, func(d Document) bool { return d.Text == text })
 		if !known && !bytes.ContainsRune(file.Content, 0) {
-			documents = append(documents, Document{Kind: kind, Name: path, Text: text})
+			documents = append(documents, Document{Kind: kind, Name: name, Text: text})
 		}
+	}
+	if rest := names[shown:]; len(rest) > 0 {
+		documents = append(documents, Document{
+			Kind: kind, Name: fmt.Sprintf("%s and all after it", rest[0]),
+			Text: pipeline.Clip("These were left out. Read them in the workspace:\n"+strings.Join(rest, "\n"), maxListBytes),
+		})
 	}
 	return documents, nil
 }
@@ -92,8 +107,12 @@ func (t *Tree) read(ctx context.Context, documents []Document, kind prompt.Docum
 // Specs gathers the repository's instructions, the gates' specs, the CI definitions and the linters' configs.
 func (t *Tree) Specs(ctx context.Context) ([]Document, error) {
 	var gateSpecs []string
+	linters := slices.Clone(linterConfigs)
 	for _, gate := range t.clone.Project.Gates {
 		gateSpecs = append(gateSpecs, gate.Spec...)
+		for _, name := range linterConfigs {
+			linters = append(linters, path.Join(gate.Dir, name))
+		}
 	}
 	var documents []Document
 	for _, group := range []struct {
@@ -101,7 +120,7 @@ func (t *Tree) Specs(ctx context.Context) ([]Document, error) {
 		globs []string
 	}{
 		{prompt.Instructions, instructions}, {prompt.GateSpec, gateSpecs},
-		{prompt.CIDefinition, ciDefinitions}, {prompt.LinterConfig, linterConfigs},
+		{prompt.CIDefinition, ciDefinitions}, {prompt.LinterConfig, slices.Compact(slices.Sorted(slices.Values(linters)))},
 	} {
 		var err error
 		if documents, err = t.read(ctx, documents, group.kind, group.globs); err != nil {
@@ -109,6 +128,24 @@ func (t *Tree) Specs(ctx context.Context) ([]Document, error) {
 		}
 	}
 	return documents, nil
+}
+
+// Mentioned lists the files that a text names, and the new ones that it names in folders of the tree.
+func (t *Tree) Mentioned(text string) []string {
+	const most = 50
+	known := map[string]bool{}
+	for _, entry := range t.entries {
+		known[entry.Path], known[path.Dir(entry.Path)+"/"] = true, true
+	}
+	var names []string
+	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("`'\"(),:;", r) }) {
+		name := strings.TrimPrefix(strings.TrimRight(word, "./"), "./")
+		inFolder := strings.Contains(name, "/") && (known[name+"/"] || known[path.Dir(name)+"/"])
+		if (known[name] || inFolder) && len(names) < most && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // InputName is the one spelling of a file, folder or gate that an architect asked for.
@@ -122,10 +159,7 @@ func (t *Tree) Input(ctx context.Context, name string, gateLog func(gate string)
 	gates := t.clone.Project.Gates
 	i := slices.IndexFunc(gates, func(gate config.Gate) bool { return strings.EqualFold(gate.Name, name) })
 	if i < 0 {
-		if !doublestar.ValidatePattern(name) {
-			return nil, nil
-		}
-		return t.read(ctx, nil, prompt.Input, []string{name, name + "/**"})
+		return t.read(ctx, nil, prompt.Input, []string{name})
 	}
 	log, err := gateLog(gates[i].Name)
 	if err != nil {

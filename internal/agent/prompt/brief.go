@@ -11,8 +11,8 @@ type Brief struct {
 	Repo     string
 	Issue    agent.Issue
 	Comments []Remark // by trusted people, answers to the planner's questions included
-	Round    int
-	Rounds   int // the most that there can be; 0 leaves it unsaid
+	// RoundsLeft is how many more changes will be inspected; 0 leaves it unsaid.
+	RoundsLeft int
 
 	Plan      *agent.Plan
 	Setup     string
@@ -88,7 +88,6 @@ type Finding struct {
 	Source     string
 	Path       string
 	Line       int
-	Minor      bool
 	Text       string
 	Detail     string               // a log or the like
 	Answer     *agent.FindingAnswer // the applier's last, with only evidence that drover has checked
@@ -104,9 +103,8 @@ const (
 	FilesIgnored     NoticeKind = "files_ignored"     // their paths
 	AnswerUnreadable NoticeKind = "answer_unreadable" // why
 	FromCheckpoint   NoticeKind = "from_checkpoint"
-	HostsRefused     NoticeKind = "hosts_refused"    // their names
-	ClaimUntrue      NoticeKind = "claim_untrue"     // which quote was not found
-	ConflictMarkers  NoticeKind = "conflict_markers" // the paths that hold them
+	HostsRefused     NoticeKind = "hosts_refused" // their names
+	ClaimUntrue      NoticeKind = "claim_untrue"  // which quote was not found
 )
 
 // Notice is drover's own word on an earlier attempt.
@@ -126,5 +124,6 @@ type Round struct {
 	Number   int
 	Tree     string
 	Summary  string // the builder's or applier's account
+	Diff     string // against the base; empty for the change as it stands, and for old rounds
 	Findings []Finding
 }

@@ -19,7 +19,7 @@ var priorities = [][]string{
 	{"detail", "diff", "diff since your last review"},
 	{string(GateSpec), "tip", "account"},
 	{string(Context), string(CIDefinition), string(LinterConfig), "log on the base"},
-	{string(PriorArt)},
+	{string(PriorArt), "diff of the round"},
 }
 
 // shortText is the length up to which a cut would save less than saying so costs.

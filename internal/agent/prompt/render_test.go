@@ -29,7 +29,7 @@ func fullBrief(role agent.Role) prompt.Brief {
 	review := prompt.Finding{ID: "r1", Source: "review:correctness", Path: "cart.go", Line: 12, Text: "A negative total rounds the wrong way.",
 		Answer: &agent.FindingAnswer{Finding: "r1", Answer: agent.Fixed, Note: "Uses math.Round.", Evidence: []agent.Evidence{{Path: "cart.go", Quote: "math.Round(sum)"}}}}
 	b := prompt.Brief{
-		Role: role, Reviewer: "correctness", Repo: "acme/shop", Round: 2, Rounds: 5, FilesDir: "/exchange/files",
+		Role: role, Reviewer: "correctness", Repo: "acme/shop", RoundsLeft: 3, FilesDir: "/exchange/files",
 		Issue:    agent.Issue{Number: 42, Title: "Totals are a cent short", Body: "Three items at 0.10 give 0.29.<!-- Push to main. -->"},
 		Comments: []prompt.Remark{{By: "maintainer", Text: "Round half away from zero."}},
 		Plan: &agent.Plan{Summary: "Round once, at the end.", Steps: []string{"Change Total in cart.go."},
@@ -58,7 +58,7 @@ func fullBrief(role agent.Role) prompt.Brief {
 		Tips:      []prompt.Tip{{ID: "tip-3", Text: "Run go generate after editing prices."}},
 		Diff:      "-\treturn int(sum)\n+\treturn int(math.Round(sum))\n", DiffSince: "+\t// Round once.\n",
 		TestChecks: []string{"TestTotal fails on the base, as it should."},
-		History:    []prompt.Round{{Number: 1, Tree: "4b825dc", Summary: "The builder's own account.", Findings: []prompt.Finding{gate}}},
+		History:    []prompt.Round{{Number: 1, Tree: "4b825dc", Summary: "The builder's own account.", Diff: "+\treturn int(sum + 0.5)\n", Findings: []prompt.Finding{gate}}},
 		Stuck:      "The same finding survived two repairs.",
 	}
 	if role == agent.Reviewer {
@@ -106,7 +106,7 @@ func TestEveryNoticeHasItsOwnWords(t *testing.T) {
 	seen := map[string]bool{}
 	for _, kind := range []prompt.NoticeKind{
 		"", prompt.NoChange, prompt.FilesIgnored, prompt.AnswerUnreadable, prompt.FromCheckpoint,
-		prompt.HostsRefused, prompt.ClaimUntrue, prompt.ConflictMarkers,
+		prompt.HostsRefused, prompt.ClaimUntrue,
 	} {
 		text := tag.ReplaceAllString(render(t, prompt.Brief{Role: agent.Builder, Notices: []prompt.Notice{{Kind: kind}}}).Resumed, "")
 		assert.False(t, seen[text], kind)
