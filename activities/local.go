@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/drover/drover/internal/client"
@@ -27,6 +28,8 @@ type ReportInput struct {
 // Holders lists leases.
 type Holders struct {
 	Entries []lease.Entry `json:"entries,omitempty"`
+	// UntoldUSD is what the agents of closed holders had spent, and those had no chance to report.
+	UntoldUSD float64 `json:"untold_usd,omitempty"`
 }
 
 // RegisterLocal adds the activities by which workflows talk to each other. They
@@ -47,12 +50,18 @@ func RegisterLocal(registry worker.ActivityRegistry, c *client.Client) {
 func closedHolders(ctx context.Context, c *client.Client, held Holders) (Holders, error) {
 	var closed Holders
 	for _, entry := range held.Entries {
-		over, err := c.Closed(ctx, entry)
+		over, heartbeats, err := c.Closed(ctx, entry)
 		if err != nil {
 			return Holders{}, err
 		}
 		if over {
 			closed.Entries = append(closed.Entries, entry)
+		}
+		for _, heartbeat := range heartbeats {
+			var progress Progress
+			if err := converter.GetDefaultDataConverter().FromPayloads(heartbeat, &progress); err == nil {
+				closed.UntoldUSD += progress.CostUSD
+			}
 		}
 	}
 	return closed, nil

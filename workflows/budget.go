@@ -3,11 +3,9 @@ package workflows
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/drover/drover/internal/lease"
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/protocol"
 )
@@ -16,6 +14,13 @@ import (
 func budget(ctx workflow.Context, state protocol.BudgetState) error {
 	purse := &state.Purse
 	money := &grantor{resource: pipeline.Money, table: &state.Leases, admit: purse.Admit}
+	money.charge = func(usd float64) {
+		purse.Advance(workflow.Now(ctx))
+		purse.SpentUSD += usd
+		if purse.Exhausted() {
+			money.dismissQueue(ctx, "")
+		}
+	}
 	reserve := func(ctx workflow.Context, request protocol.LeaseRequest) (pipeline.LeaseAnswered, error) {
 		purse.DailyUSD = request.Capacity
 		purse.Advance(workflow.Now(ctx))
@@ -36,9 +41,7 @@ func budget(ctx workflow.Context, state protocol.BudgetState) error {
 			answer.Reason = "other issues have reserved the rest of today's budget"
 		}
 		if purse.Exhausted() {
-			// Nothing will come back to those in the queue. They ask again, and hear when to return.
-			money.nudge(ctx, slices.DeleteFunc(money.table.Queue, func(e lease.Entry) bool { return e.Holder == request.Holder }))
-			money.table.Queue = nil
+			money.dismissQueue(ctx, request.Holder)
 		}
 		return answer, nil
 	}

@@ -23,6 +23,8 @@ type grantor struct {
 	resource pipeline.Resource
 	table    *lease.Table
 	admit    lease.Admit
+	// charge, if set, hears what closed holders had spent.
+	charge func(usd float64)
 	// signalling counts the signals under way, which must arrive before the workflow continues as new.
 	signalling int
 }
@@ -40,6 +42,12 @@ func (g *grantor) answer(ctx workflow.Context, request protocol.LeaseRequest) pi
 }
 
 func (g *grantor) promote(ctx workflow.Context) { g.nudge(ctx, g.table.Promote(g.admit)) }
+
+// dismissQueue is for when nothing will come back. All but the one who is being answered ask again, and hear when to return.
+func (g *grantor) dismissQueue(ctx workflow.Context, answered string) {
+	g.nudge(ctx, slices.DeleteFunc(g.table.Queue, func(e lease.Entry) bool { return e.Holder == answered }))
+	g.table.Queue = nil
+}
 
 // nudge tells holders to ask again. One that is gone loses its entry.
 func (g *grantor) nudge(ctx workflow.Context, entries []lease.Entry) {
@@ -90,6 +98,9 @@ func (g *grantor) reclaim(ctx workflow.Context) {
 	}
 	for _, entry := range closed.Entries {
 		g.table.Reclaim(entry)
+	}
+	if g.charge != nil {
+		g.charge(closed.UntoldUSD)
 	}
 	g.nudge(ctx, closed.Entries) // a reset one may believe that it still holds
 	g.promote(ctx)

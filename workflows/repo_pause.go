@@ -35,7 +35,7 @@ func (r *repoRun) report(ctx workflow.Context, report protocol.Report) error {
 	}
 	s.Strikes = append(s.Strikes[max(0, len(s.Strikes)-maxStrikes):], protocol.Strike{Issue: issue, Text: report.Strike, At: now})
 	if alike := r.struckBy(report.Strike); len(alike) >= strikesToPause && s.Pause == nil {
-		r.pause(ctx, fmt.Sprintf("%s failed alike: %s", pipeline.List(alike), report.Strike))
+		r.pause(ctx, fmt.Sprintf("%s failed alike: %s", pipeline.List(alike), report.Strike), report.Strike)
 	}
 	return nil
 }
@@ -52,7 +52,7 @@ func (r *repoRun) struckBy(text string) []string {
 
 func (r *repoRun) decide(ctx workflow.Context, d pipeline.Decision) (pipeline.Decided, error) {
 	s := &r.state
-	d.By, d.Note = cmp.Or(pipeline.Clip(d.By, 100), pipeline.Anonymous), pipeline.Clip(d.Note, 500)
+	d.By, d.Note = cmp.Or(pipeline.Clip(strings.TrimSpace(d.By), 100), pipeline.Anonymous), pipeline.Clip(d.Note, 500)
 	decided := pipeline.Decided{Decision: d, At: workflow.Now(ctx)}
 	switch {
 	case d.Malformed != "":
@@ -60,7 +60,7 @@ func (r *repoRun) decide(ctx workflow.Context, d pipeline.Decision) (pipeline.De
 	case d.Kind == protocol.PauseDecision && s.Pause != nil:
 		decided.Refused = "the repository is already paused: " + s.Pause.Reason
 	case d.Kind == protocol.PauseDecision:
-		r.pause(ctx, strings.TrimSuffix(fmt.Sprintf("by %s: %s", d.By, d.Note), ": "))
+		r.pause(ctx, strings.TrimSuffix(fmt.Sprintf("by %s: %s", d.By, d.Note), ": "), "")
 	case d.Kind != protocol.ResumeDecision:
 		decided.Refused = fmt.Sprintf("%q is no decision for a repository", d.Kind)
 	case s.Pause == nil:
@@ -73,8 +73,8 @@ func (r *repoRun) decide(ctx workflow.Context, d pipeline.Decision) (pipeline.De
 }
 
 // pause has each holder ask for its place again, and so lose it, once its running step is over.
-func (r *repoRun) pause(ctx workflow.Context, reason string) {
-	r.state.Pause = &protocol.Pause{Reason: reason, At: workflow.Now(ctx)}
+func (r *repoRun) pause(ctx workflow.Context, reason, strike string) {
+	r.state.Pause = &protocol.Pause{Reason: reason, At: workflow.Now(ctx), Strike: strike}
 	workflow.GetLogger(ctx).Warn("repository paused", "repo", r.state.Repo, "reason", reason)
 	r.places.nudge(ctx, r.state.Leases.Held)
 	r.tellQueue(ctx)
@@ -86,7 +86,7 @@ func (r *repoRun) resume(ctx workflow.Context, d pipeline.Decision) {
 	s := &r.state
 	var remaining []protocol.Strike
 	for _, strike := range s.Strikes {
-		if len(r.struckBy(strike.Text)) < strikesToPause {
+		if strike.Text != s.Pause.Strike && len(r.struckBy(strike.Text)) < strikesToPause {
 			remaining = append(remaining, strike)
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 
 	"github.com/drover/drover/internal/lease"
@@ -17,13 +18,19 @@ func (c *Client) Lease(ctx context.Context, grantor Keeper, request protocol.Lea
 	return update[pipeline.LeaseAnswered](ctx, c, grantor, protocol.LeaseUpdate, request)
 }
 
-// Closed reports whether the run that holds a lease is over.
-func (c *Client) Closed(ctx context.Context, holder lease.Entry) (bool, error) {
+// Closed reports whether the run that holds a lease is over and, if so, the last heartbeat of each activity that it left running.
+func (c *Client) Closed(ctx context.Context, holder lease.Entry) (closed bool, heartbeats []*commonpb.Payloads, err error) {
 	described, err := c.Temporal.DescribeWorkflowExecution(ctx, holder.Holder, holder.Run)
 	if err = explain(holder.Holder, err); errors.Is(err, ErrNoWorkflow) {
-		return true, nil
+		return true, nil, nil
 	}
-	return described.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+	if err != nil || described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return false, nil, err
+	}
+	for _, pending := range described.GetPendingActivities() {
+		heartbeats = append(heartbeats, pending.GetHeartbeatDetails())
+	}
+	return true, heartbeats, nil
 }
 
 // Watch starts a repository's polling, or starts it anew.

@@ -104,7 +104,12 @@ type Reported struct {
 	LabelEvent int64
 }
 
-func (e Reported) apply(s *State) { s.Breaker.Reported, s.Heard.Consumed = e.Strike, e.LabelEvent }
+func (e Reported) apply(s *State) {
+	s.Breaker.Reported, s.Heard.Consumed = e.Strike, e.LabelEvent
+	if e.Strike != "" && s.Leases.Place.Held {
+		s.Leases.Place.Unsure = true // this strike may have paused the repository
+	}
+}
 
 // Failed says that an action gave no result.
 type Failed struct {
