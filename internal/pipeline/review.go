@@ -89,14 +89,12 @@ func (e Reviewed) apply(s *State) {
 				review.Upholds = append(review.Upholds, f.ID)
 			}
 		}
-		if slices.ContainsFunc(own, func(other Finding) bool { return other.ID == f.ID && other.Minor == f.Minor }) {
-			f.ID = "" // the second would overwrite the first
+		if f.Minor || slices.ContainsFunc(own, func(other Finding) bool { return other.ID == f.ID }) {
+			f.ID = "" // it must not overwrite a blocker
 		}
-		f.Source, f.Key = source, Digest(f.Path, f.Text)
+		f.Source, f.Key = source, Digest(f.Path, f.Text, f.Minor)
 		own = append(own, f)
 	}
-	// Blockers go last, so that a minor remark under the same id cannot close one.
-	slices.SortStableFunc(own, func(a, b Finding) int { return rank(a) - rank(b) })
 	s.settle(func(f Finding) bool { return f.Source == source }, own)
 
 	in := &s.Inspection
@@ -109,13 +107,6 @@ func (e Reviewed) apply(s *State) {
 		s.Work.nextStepKeepingNotices()
 		s.applyWaivers()
 	}
-}
-
-func rank(f Finding) int {
-	if f.Minor {
-		return 0
-	}
-	return 1
 }
 
 // applyWaivers closes each finding about tests that some reviewer accepted by its id, and none upheld.
