@@ -89,7 +89,7 @@ func (w *withheld) RoundTrip(req *http.Request) (*http.Response, error) {
 func TestTheStatesOfCIAreToldApart(t *testing.T) {
 	r := newRepo(t, scene.GitHub(t))
 	statuses := &withheld{route: "/statuses"}
-	r.project.Site.Transport = statuses
+	r.project.Site.Transport = func(string) http.RoundTripper { return statuses }
 	r.file(scene.Maintainer, "").publish()
 	pub := r.state.Publication
 	ci := func() pipeline.CI { return r.look().Facts.Pull.CI }

@@ -119,9 +119,6 @@ func leaveQueue() Step {
 }
 
 func (s *State) awaitMergeQueue() Step {
-	if s.MustLeaveQueue() {
-		return leaveQueue()
-	}
 	if !s.Facts.Pull.Queued && s.Facts.At.After(s.Publication.Enqueued.Add(mergeQueueLag)) {
 		return record(s.needsPerson("the merge queue dropped the pull request"))
 	}

@@ -162,7 +162,8 @@ func TestNoChangeIsLost(t *testing.T) {
 		{"a push", 1, func() { scene.NextSecond(); w.Push(pipeline.BranchName(issue, 1), scene.Files{"b.txt": "b\n"}) }},
 		{"a base that moved", sweepPolls, func() { w.Push(scene.DefaultBranch, scene.Files{"c.txt": "c\n"}) }},
 		{"a dismissal", auditPolls, func() {
-			w.poll(auditPolls + 2)
+			w.now = w.now.Add(auditPolls * w.project.Poll)
+			w.quieten()
 			w.FakeRepo.DismissReviews(pull)
 		}},
 		{"a closed pull request", 1, func() { w.Close(scene.Maintainer, pull) }},
@@ -221,14 +222,17 @@ func TestAnIdleHourWithAHundredWaitingPullRequestsIsCheap(t *testing.T) {
 	for _, branch := range branches {
 		w.OpenPull(scene.Bot, branch, "Work")
 	}
-	hour := int(time.Hour / w.project.Poll)
-	w.poll(auditPolls + 3) // each list has now been read once, as the issues' own looks would have
+	// First have each list read once, as the issues' own looks would have.
+	w.quieten()
+	w.now = w.now.Add(auditPolls * w.project.Poll)
+	w.quieten()
 	before := w.Fake.Counts()
 
-	require.Empty(t, w.poll(hour))
-	after := w.Fake.Counts()
-	charged, free := after.Charged-before.Charged, after.Free-before.Free
-	t.Logf("%d charged and %d free calls", charged, free)
+	// The whole schedule repeats after an audit.
+	require.Empty(t, w.poll(auditPolls))
+	after, inAnHour := w.Fake.Counts(), int(time.Hour/(auditPolls*w.project.Poll))
+	charged, free := inAnHour*(after.Charged-before.Charged), inAnHour*(after.Free-before.Free)
+	t.Logf("%d charged and %d free calls an hour", charged, free)
 	assert.LessOrEqual(t, charged, 30)
 	assert.LessOrEqual(t, charged+free, 2000)
 }
