@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,27 +25,41 @@ import (
 func init() { commands = append(commands, newServe) }
 
 func newServe(a *app) *cobra.Command {
-	return &cobra.Command{
+	var names []string
+	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run Temporal, its Web UI, all workers, polling, webhooks and the dashboard",
 		Long:  "Run Temporal, its Web UI, all workers, polling, webhooks and the dashboard.\nSIGHUP reloads the configuration.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			hangups := catchHangups()
+			queues, err := parseQueues(names)
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(queues, protocol.ControlQueue) {
+				return usagef("--queues: serve needs control; use `drover worker` for the others")
+			}
 			cfg, err := a.requireConfig()
 			if err != nil {
 				return err
 			}
-			return serve(command.Context(), cfg, "serve", func(ctx context.Context, s *session) error {
+			return serveQueues(command.Context(), cfg, sessionOptions{command: "serve", queues: queues}, func(ctx context.Context, s *session) error {
 				s.stayUp(ctx, hangups)
 				return nil
 			})
 		},
 	}
+	command.Flags().StringSliceVar(&names, "queues", []string{"control", "agents", "gates"}, "the task queues to serve; control must be among them")
+	return command
 }
 
 // serve runs everything for as long as the function does, which finds the dashboard at s.host.DashboardURL.
 func serve(ctx context.Context, cfg *config.Config, command string, while func(context.Context, *session) error) error {
+	return serveQueues(ctx, cfg, sessionOptions{command: command, queues: protocol.Queues()}, while)
+}
+
+func serveQueues(ctx context.Context, cfg *config.Config, options sessionOptions, while func(context.Context, *session) error) error {
 	token, err := web.Token(cfg)
 	if err != nil {
 		return usageError{err}
@@ -54,7 +67,7 @@ func serve(ctx context.Context, cfg *config.Config, command string, while func(c
 	if err := git.CheckVersion(ctx); err != nil {
 		return err
 	}
-	s, err := openSession(ctx, cfg, sessionOptions{command: command, queues: protocol.Queues()})
+	s, err := openSession(ctx, cfg, options)
 	if err != nil {
 		return err
 	}
@@ -82,7 +95,7 @@ func serve(ctx context.Context, cfg *config.Config, command string, while func(c
 	}
 	defer func() { _ = server.Close() }()
 	s.host.DashboardURL = "http://" + address
-	slog.Info("ready", "listen", "http://"+address, "temporal", cmp.Or(s.host.TemporalAddress, cfg.Temporal.Address), "temporal_ui", s.host.UIURL, "repos", len(cfg.Repos))
+	slog.Info("ready", "listen", "http://"+address, "temporal", s.host.TemporalAddress, "temporal_ui", s.host.UIURL, "repos", len(cfg.Repos))
 	return while(ctx, s)
 }
 
@@ -123,7 +136,8 @@ func listen(ctx context.Context, key, address string, handler http.Handler) (*ht
 
 // warnOfSandboxes says now what an operator would else learn from the first blocked issue.
 func warnOfSandboxes(ctx context.Context, s *session) {
-	if slices.Equal(s.options.queues, []protocol.Queue{protocol.ControlQueue}) {
+	// The demo runs only its own script, and says so itself.
+	if s.options.command == "demo" || slices.Equal(s.options.queues, []protocol.Queue{protocol.ControlQueue}) {
 		return
 	}
 	for _, repo := range s.site.Config().Repos {
