@@ -22,6 +22,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"tone":     tone,
 	"words":    func(stage pipeline.Stage) string { return strings.ReplaceAll(string(stage), "_", " ") },
 	"spans":    spans,
+	"onWeb":    func(address string) bool { return strings.HasPrefix(address, "http") }, // a local forge has only files
 	"link": func(folder, id string) string {
 		issue, _ := protocol.ParseIssueID(id)
 		return protocol.IssuePath(folder, issue)
