@@ -51,7 +51,6 @@ services:
     environment:
       <<: [*telemetry, *model-keys]
       DROVER_DASHBOARD_TOKEN: ${DROVER_DASHBOARD_TOKEN:?set it to 16 or more random characters}
-      DROVER_TEMPORAL_UI: http://localhost:8233
       FORGE_TOKEN: ${FORGE_TOKEN:-}
       FORGE_READ_TOKEN: ${FORGE_READ_TOKEN:-}
     ports: ["127.0.0.1:8420:8420"]

@@ -37,7 +37,7 @@ func (s *session) openExternal(ctx context.Context) error {
 		options.Namespace = cfg.Temporal.Namespace
 	}
 	s.namespace = options.Namespace
-	s.host.TemporalAddress, s.host.UIURL = options.HostPort, os.Getenv("DROVER_TEMPORAL_UI")
+	s.host.TemporalAddress, s.host.UIURL = options.HostPort, cfg.Temporal.UIURL
 	if s.client.Temporal, err = temporalclient.DialContext(ctx, s.telemetry.Instrument(options)); err != nil {
 		return unreachable(options, err)
 	}

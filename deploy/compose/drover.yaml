@@ -5,7 +5,7 @@ artifacts: file:///artifacts
 listen: 0.0.0.0:8420
 public_url: http://localhost:8420
 dashboard_token_env: DROVER_DASHBOARD_TOKEN
-temporal: {address: "temporal:7233"}
+temporal: {address: "temporal:7233", ui_url: "http://localhost:8233"}
 
 defaults:
   token_env: FORGE_TOKEN

@@ -18,6 +18,9 @@ import (
 	"github.com/drover/drover/internal/protocol"
 )
 
+// cacheLag is how long a server's caches may take to learn of a new search attribute.
+const cacheLag = 12 * time.Second
+
 // Forbidden reports whether Temporal refused a call for who made it.
 func Forbidden(err error) bool {
 	for ; err != nil; err = errors.Unwrap(err) {
@@ -31,8 +34,8 @@ func Forbidden(err error) bool {
 // RegisterSearchAttributes adds those that the namespace lacks and waits until they work, or says how a person can add them.
 func (c *Client) RegisterSearchAttributes(ctx context.Context, namespace string) error {
 	missing := protocol.SearchAttributes()
-	added := false
-	// Workers that start together get in each other's way, and the server's caches take some seconds to learn of an attribute.
+	started, added := time.Now(), false
+	// Workers that start together get in each other's way, so a failure is tried again.
 	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
 		maps.DeleteFunc(missing, func(name string, _ enumspb.IndexedValueType) bool { return c.canSearchBy(ctx, name) })
 		if len(missing) == 0 {
@@ -42,10 +45,11 @@ func (c *Client) RegisterSearchAttributes(ctx context.Context, namespace string)
 			_, err = c.Temporal.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
 			added = err == nil
 		}
+		closed := Forbidden(err) || serviceerror.ToStatus(err).Code() == codes.Unimplemented
 		switch {
 		case added:
 			return none, errors.New("they were added, but cannot be searched by")
-		case Forbidden(err), serviceerror.ToStatus(err).Code() == codes.Unimplemented:
+		case closed && time.Since(started) > cacheLag: // until then, an administrator may just have added them
 			return none, backoff.Permanent(err)
 		}
 		return none, err
