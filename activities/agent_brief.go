@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/drover/drover/internal/agent"
 	"github.com/drover/drover/internal/agent/prompt"
@@ -51,7 +50,7 @@ func (s *session) gatherGuidance() {
 	b := &s.brief
 	for _, note := range s.in.Notes {
 		if note.Architect {
-			b.Guidance = strings.TrimSpace(b.Guidance + "\n\n" + note.Text)
+			b.Guidance = append(b.Guidance, note.Text)
 		} else {
 			b.Notes = append(b.Notes, prompt.Remark{By: note.By, Text: note.Text})
 		}

@@ -167,6 +167,20 @@ type Diagnosis struct {
 	Tip      string   `json:"tip,omitempty"`
 }
 
+// forAgents says what came of the verdict too, lest a later agent take a cause that was dealt with for one that stands.
+func (e Diagnosis) forAgents() string {
+	outcome := ""
+	switch e.Verdict {
+	case VerdictPivot:
+		outcome = "That change was set aside, and the work began again from the base."
+	case VerdictEscalate:
+		outcome = "A person was asked, and has since said to go on."
+	case VerdictSkipUntilDeps:
+		outcome = "The work was set aside to wait for other issues. That wait is over, and it began again from the newest base."
+	}
+	return strings.Join(slices.DeleteFunc([]string{e.Text, e.Guidance, outcome}, func(part string) bool { return part == "" }), "\n")
+}
+
 func (e Diagnosis) apply(s *State) {
 	s.Work.nextStepKeepingNotices()
 	s.Progress.Diagnoses = keepLast(append(s.Progress.Diagnoses, e), 10)
@@ -174,7 +188,7 @@ func (e Diagnosis) apply(s *State) {
 		visit.Note = Clip(fmt.Sprintf("%s → %s", e.Stuck, e.Verdict), 200)
 	}
 	s.forgetSymptoms()
-	s.note(Note{By: "architect", Architect: true, Text: strings.TrimSpace(e.Text + "\n" + e.Guidance)})
+	s.note(Note{By: "architect", Architect: true, Text: e.forAgents()})
 	s.learn(Lesson{Missing: e.Inputs})
 	s.Progress.Tip = e.Tip
 	switch e.Verdict {

@@ -3,6 +3,7 @@ package survey
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -154,7 +155,7 @@ func InputName(asked string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(name, "gate:"), "./"), "/")
 }
 
-// Input fetches a named file, glob or folder, or a gate's command, specs and whole log. It is empty if there is no such thing.
+// Input fetches a named file, glob or folder, or a gate's specs and whole log. It is empty if there is no such thing.
 func (t *Tree) Input(ctx context.Context, name string, gateLog func(gate string) (string, error)) ([]Document, error) {
 	gates := t.clone.Project.Gates
 	i := slices.IndexFunc(gates, func(gate config.Gate) bool { return strings.EqualFold(gate.Name, name) })
@@ -165,6 +166,6 @@ func (t *Tree) Input(ctx context.Context, name string, gateLog func(gate string)
 	if err != nil {
 		return nil, err
 	}
-	gate := Document{Kind: prompt.Input, Name: "gate " + gates[i].Name, Text: "$ " + gates[i].Run + "\n" + log}
+	gate := Document{Kind: prompt.Input, Name: "gate " + gates[i].Name, Text: cmp.Or(log, "This gate has not run yet.")}
 	return t.read(ctx, []Document{gate}, prompt.Input, gates[i].Spec)
 }

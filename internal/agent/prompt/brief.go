@@ -24,7 +24,7 @@ type Brief struct {
 	Findings []Finding // the open ones; for a reviewer, only its own
 	Waivable []Finding // about tests: a reviewer closes these only by id
 	Notes    []Remark  // from retry, unblock, steer and reject
-	Guidance string    // the architect's
+	Guidance []string  // the architect's, oldest first
 	Notices  []Notice
 	Tips     []Tip
 

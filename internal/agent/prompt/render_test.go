@@ -53,7 +53,7 @@ func fullBrief(role agent.Role) prompt.Brief {
 		Findings:  []prompt.Finding{gate, review},
 		Waivable:  []prompt.Finding{{ID: "t1", Source: "tests", Path: "cart_test.go", Text: "The base's TestTruncates fails on the change."}},
 		Notes:     []prompt.Remark{{By: "operator", Text: "Leave the invoices alone."}},
-		Guidance:  "Sum in cents.",
+		Guidance:  []string{"Sum in cents."},
 		Notices:   []prompt.Notice{{Kind: prompt.HostsRefused, Detail: "example.com"}},
 		Tips:      []prompt.Tip{{ID: "tip-3", Text: "Run go generate after editing prices."}},
 		Diff:      "-\treturn int(sum)\n+\treturn int(math.Round(sum))\n", DiffSince: "+\t// Round once.\n",
@@ -97,7 +97,7 @@ func TestGolden(t *testing.T) {
 func TestReviewersSeeNoAccountOfTheChange(t *testing.T) {
 	b := fullBrief(agent.Reviewer)
 	text := render(t, b).Full
-	for _, account := range []string{b.History[0].Summary, b.Plan.Summary, b.Guidance, b.Tips[0].Text} {
+	for _, account := range []string{b.History[0].Summary, b.Plan.Summary, b.Guidance[0], b.Tips[0].Text} {
 		assert.NotContains(t, text, account)
 	}
 }
