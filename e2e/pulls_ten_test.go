@@ -165,7 +165,7 @@ func tendUntilMerged(w *world, ci *shellCI, issues map[int]ticket) (pulls []forg
 			switch {
 			case reviewed && reviewedHead == "":
 				reviewedHead = pr.Head
-				w.repo.Review(scene.Maintainer, pr.Number, forge.ChangesRequested, "", forge.ReviewComment{Path: "issue-9.txt", Line: 1, Body: "Say please."})
+				w.repo.Review(scene.Maintainer, pr.Number, forge.ChangesRequested, "Nearly.", forge.ReviewComment{Path: "issue-9.txt", Line: 1, Body: "Say please."})
 			case reviewed && !approved && reviewedHead != pr.Head && len(w.repo.InlineComments(pr.Number)) == 2:
 				approved = true
 				w.repo.Review(scene.Maintainer, pr.Number, forge.Approved, "Thanks.")
