@@ -43,7 +43,7 @@ func TestAWrongCallOrConfigExitsWithTwoAndNamesTheCure(t *testing.T) {
 }
 
 var (
-	helpCommand = regexp.MustCompile(`(?m)^  ([a-z]+) {2,}\S`)
+	helpCommand = regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`)
 	helpFlag    = regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z-]+)`)
 )
 
@@ -65,8 +65,10 @@ func TestTheCommandReferenceIsComplete(t *testing.T) {
 				}
 			}
 		}
-		_, listed, _ := strings.Cut(help, "Available Commands:")
-		for _, command := range helpCommand.FindAllStringSubmatch(listed, -1) {
+		_, listed, _ := strings.Cut(help, "[command]\n")
+		commands := helpCommand.FindAllStringSubmatch(listed, -1)
+		require.True(t, len(path) > 0 || len(commands) > 20, "the help was misread:\n%s", help)
+		for _, command := range commands {
 			if command[1] != "help" && command[1] != "completion" {
 				check(append(slices.Clone(path), command[1])...)
 			}

@@ -15,12 +15,6 @@ import (
 	"github.com/drover/drover/internal/render"
 )
 
-func init() {
-	for _, kind := range pipeline.DecisionKinds() {
-		commands = append(commands, func(a *app) *cobra.Command { return newDecide(a, kind) })
-	}
-}
-
 var decisionHelp = map[pipeline.DecisionKind]string{
 	pipeline.Unblock: "Reset a blocked issue's breaker, and carry on where it stopped",
 	pipeline.Retry:   "Give a stopped issue new rounds",

@@ -13,8 +13,6 @@ import (
 	"github.com/drover/drover/internal/git"
 )
 
-func init() { commands = append(commands, newDemo) }
-
 func newDemo(*app) *cobra.Command {
 	var exit bool
 	command := &cobra.Command{

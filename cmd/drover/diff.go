@@ -11,8 +11,6 @@ import (
 	"github.com/drover/drover/internal/pipeline"
 )
 
-func init() { commands = append(commands, newDiff) }
-
 // diffJSON is the output of `drover diff --json`.
 type diffJSON struct {
 	Change *pipeline.ChangeStatus `json:"change"`

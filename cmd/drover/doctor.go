@@ -12,8 +12,6 @@ import (
 	"github.com/drover/drover/internal/setup"
 )
 
-func init() { commands = append(commands, newDoctor) }
-
 // doctorJSON is the output of `drover doctor --json`.
 type doctorJSON struct {
 	OK     bool          `json:"ok"`

@@ -15,8 +15,6 @@ import (
 	"github.com/drover/drover/internal/setup"
 )
 
-func init() { commands = append(commands, newInit) }
-
 // initJSON is the output of `drover init --json`.
 type initJSON struct {
 	File string `json:"file"`

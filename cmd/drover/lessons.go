@@ -14,8 +14,6 @@ import (
 	"github.com/drover/drover/internal/render"
 )
 
-func init() { commands = append(commands, newLessons) }
-
 func newLessons(a *app) *cobra.Command {
 	command := newLessonsList(a, "lessons", "List, add and remove the tips that agents are given")
 	command.AddCommand(newLessonsList(a, "list", "List what a repository has learned, or all"), newLessonsAdd(a), newLessonsRemove(a))

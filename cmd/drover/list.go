@@ -14,8 +14,6 @@ import (
 	"github.com/drover/drover/internal/render"
 )
 
-func init() { commands = append(commands, newList) }
-
 func newList(a *app) *cobra.Command {
 	var filter client.Filter
 	command := &cobra.Command{Use: "list", Short: "List issues, those that need a person first", Args: cobra.NoArgs}

@@ -16,8 +16,6 @@ import (
 	"github.com/drover/drover/internal/site"
 )
 
-func init() { commands = append(commands, newLogs) }
-
 func newLogs(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "logs ISSUE", Short: "Show what an issue's agents and gates said", Args: cobra.ExactArgs(1)}
 	flags := command.Flags()

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/render"
 )
 
@@ -34,9 +35,6 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
-
-// commands holds each file's command.
-var commands []func(*app) *cobra.Command
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -83,9 +81,22 @@ func newRoot(a *app) *cobra.Command {
 		},
 	}
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the configuration `FILE` (default $DROVER_CONFIG, or ./drover.yaml)")
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand(a))
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
 	}
+	group("Set up and run", newDemo(a), newInit(a), newDoctor(a), newServe(a), newWorker(a), newRun(a))
+	group("Look", newList(a), newStatus(a), newLogs(a), newDiff(a), newVerify(a), newReplay(a), newReport(a), newLessons(a))
+	var decisions []*cobra.Command
+	for _, kind := range pipeline.DecisionKinds() {
+		decisions = append(decisions, newDecide(a, kind))
+	}
+	group("Decide", append(decisions, newPause(a), newResume(a))...)
+	root.AddCommand(newSchema(a), newVersion(a))
 	addCompletions(a, root)
 	return root
 }

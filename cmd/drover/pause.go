@@ -14,8 +14,6 @@ import (
 	"github.com/drover/drover/internal/protocol"
 )
 
-func init() { commands = append(commands, newPause, newResume) }
-
 func newPause(a *app) *cobra.Command {
 	return newRepoDecision(a, protocol.PauseDecision, "Start no more paid work in a repository, or in all; running steps finish")
 }

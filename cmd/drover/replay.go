@@ -23,8 +23,6 @@ import (
 	"github.com/drover/drover/workflows"
 )
 
-func init() { commands = append(commands, newReplay) }
-
 func newReplay(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay ISSUE|FILE",

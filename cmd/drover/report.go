@@ -15,8 +15,6 @@ import (
 	"github.com/drover/drover/internal/site"
 )
 
-func init() { commands = append(commands, newReport) }
-
 func newReport(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "report", Short: "Show outcomes, cost, time and what keeps failing", Args: cobra.NoArgs}
 	flags, out := command.Flags(), newPrinter(command)

@@ -17,8 +17,6 @@ import (
 	"github.com/drover/drover/internal/render"
 )
 
-func init() { commands = append(commands, newRun) }
-
 func newRun(a *app) *cobra.Command {
 	var task config.Local
 	command := &cobra.Command{

@@ -8,8 +8,6 @@ import (
 	"github.com/drover/drover/internal/config"
 )
 
-func init() { commands = append(commands, newSchema) }
-
 func newSchema(*app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",

@@ -22,8 +22,6 @@ import (
 	"github.com/drover/drover/internal/web"
 )
 
-func init() { commands = append(commands, newServe) }
-
 func newServe(a *app) *cobra.Command {
 	var names []string
 	command := &cobra.Command{

@@ -13,8 +13,6 @@ import (
 	"github.com/drover/drover/internal/site"
 )
 
-func init() { commands = append(commands, newStatus) }
-
 func newStatus(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "status ISSUE", Short: "Show an issue's state, the reason for it, and what a person can do", Args: cobra.ExactArgs(1)}
 	out := newPrinter(command)

@@ -11,8 +11,6 @@ import (
 	"github.com/drover/drover/internal/site"
 )
 
-func init() { commands = append(commands, newVerify) }
-
 // newVerify needs no Temporal: a receipt outlives the history of its run.
 func newVerify(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "verify ISSUE", Short: "Recompute from git that what landed is what was checked", Args: cobra.ExactArgs(1)}

@@ -11,8 +11,6 @@ import (
 	"github.com/drover/drover/internal/datadir"
 )
 
-func init() { commands = append(commands, newVersion) }
-
 // version is set by the linker for an archive. Otherwise the module's own is used.
 var version string
 

@@ -12,8 +12,6 @@ import (
 	"github.com/drover/drover/internal/protocol"
 )
 
-func init() { commands = append(commands, newWorker) }
-
 func newWorker(a *app) *cobra.Command {
 	var names []string
 	var address string

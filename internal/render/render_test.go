@@ -77,3 +77,10 @@ The sandbox refused these hosts: 'words'
 Round 5 · $1.50
 `, "'", "`"), Comment(stoppedState("words").Status()))
 }
+
+func TestDollarsInTheWebUIAreNoFormula(t *testing.T) {
+	details := Details(pipeline.Status{Title: "Shown as $1.5", CostUSD: 2, Next: "`echo $HOME`"})
+
+	assert.Contains(t, details, `Shown as \$1.5 · round 0 · \$2.00`)
+	assert.Contains(t, details, "`echo $HOME`")
+}
