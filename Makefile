@@ -12,7 +12,7 @@ demo: build
 # The end-to-end tests run a binary that Go's test cache knows nothing of, hence -count=1.
 test: build
 	@skips=$$(mktemp); \
-	DROVER_TEST_SKIPS=$$skips DROVER_TEST_BINARY='$(CURDIR)/bin/drover' go test -count=1 -vet=off -ldflags='-s -w' -timeout=40m ./...; \
+	DROVER_TEST_SKIPS=$$skips DROVER_TEST_BINARY='$(CURDIR)/bin/drover' go test -count=1 -vet=off -ldflags='-s -w' -timeout=40m -parallel=4 ./...; \
 	status=$$?; sort "$$skips"; rm -f "$$skips"; exit $$status
 
 lint:

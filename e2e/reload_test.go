@@ -26,10 +26,10 @@ func TestAHangupReloadsTheConfiguration(t *testing.T) {
 			p.awaitOutput(" ready ")
 			request := w.await(waiting.id, pipeline.StageAwaitingApproval).Approval
 
-			w.configure(w.settings("require_aproval: []"))
+			w.configure(w.settings("requre_approval: []"))
 			p.signal(syscall.SIGHUP)
 			p.awaitOutput("the old one stays in force")
-			assert.Contains(t, p.stderr.String(), "require_aproval")
+			assert.Contains(t, p.stderr.String(), "requre_approval")
 			assert.Equal(t, request, w.status(waiting.id).Approval)
 
 			added := forge.NewRepo(t, scene.Files{"README.md": "Another.\n"})

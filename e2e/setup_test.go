@@ -20,11 +20,11 @@ import (
 	"github.com/drover/drover/internal/testkit/scene"
 )
 
-// doctorsReport runs `drover doctor`, and returns its checks by name.
-func doctorsReport(d *drover, exit int, args ...string) map[string]setup.Check {
+// doctorsReport runs `drover doctor` where some check must fail, and returns its checks by name.
+func doctorsReport(d *drover, args ...string) map[string]setup.Check {
 	d.t.Helper()
 	ran := d.try(append([]string{"doctor", "--json"}, args...)...)
-	require.Equal(d.t, exit, ran.exit, ran.stdout+ran.stderr)
+	require.Equal(d.t, 1, ran.exit, ran.stdout+ran.stderr)
 	checks := map[string]setup.Check{}
 	for _, check := range decode[struct{ Checks []setup.Check }](d.t, ran.stdout).Checks {
 		checks[check.Name] = check
@@ -42,9 +42,9 @@ func assertVerdict(t *testing.T, check setup.Check, verdict setup.Verdict, text 
 }
 
 // standingIn returns a drover that has no config yet, in a checkout. Its Docker socket leads nowhere.
-func standingIn(t *testing.T, dir string, env ...string) *drover {
+func standingIn(t *testing.T, dir string) *drover {
 	home := t.TempDir()
-	return &drover{t: t, dir: dir, env: append(append(toolchainEnv(t), "HOME="+home, "DOCKER_HOST=unix://"+home+"/none.sock"), env...)}
+	return &drover{t: t, dir: dir, env: append(toolchainEnv(t), "HOME="+home, "DOCKER_HOST=unix://"+home+"/none.sock")}
 }
 
 func TestInitReadsAGiteaCheckout(t *testing.T) {
@@ -66,13 +66,13 @@ func TestInitReadsAGiteaCheckout(t *testing.T) {
 
 	// With no model key, the doctor has nothing to ask a vendor.
 	d.env = append(d.env, "GITEA_TOKEN="+repo.Token(scene.Bot))
-	checks := doctorsReport(d, 1, "--skip-gates")
+	checks := doctorsReport(d, "--skip-gates")
 	assertVerdict(t, checks["token"], setup.Passed, scene.Bot)
 	assertVerdict(t, checks["trust"], setup.Failed, "trusted_users")
 	assertVerdict(t, checks["label"], setup.Failed, repo.URL+"/labels")
 	assertVerdict(t, checks["gates"], setup.Unchecked, "as asked")
 	file(repo, "An issue with the label", "")
-	assertVerdict(t, doctorsReport(d, 1, "--skip-gates")["label"], setup.Passed, "drover")
+	assertVerdict(t, doctorsReport(d, "--skip-gates")["label"], setup.Passed, "drover")
 }
 
 func TestInitFindsASandboxAndKeepsAFile(t *testing.T) {
@@ -84,7 +84,7 @@ func TestInitFindsASandboxAndKeepsAFile(t *testing.T) {
 	proposal := decode[setup.Proposal](t, d.run("init", "--json"))
 	assert.Equal(t, config.ForgeLocal, proposal.Forge)
 	assert.EqualValues(t, "bwrap", proposal.Sandbox)
-	checks := doctorsReport(d, 1)
+	checks := doctorsReport(d)
 	assertVerdict(t, checks["sandbox"], setup.Passed, "bwrap")
 	assertVerdict(t, checks["gate test"], setup.Passed, "make test")
 	assertVerdict(t, checks["agent "+proposal.Agent+" login"], setup.Failed, "_API_KEY is not set")
@@ -130,7 +130,7 @@ roles: {planner: signed-out, applier: absent, architect: codex, builder: mine}
 gates: [{name: red, run: 'echo 2 tests failed; exit 1'}, {name: lost, run: no-such-linter}, {name: later, run: 'true'}]`),
 		scene.TokenEnv+"="+repo.Token(scene.Outsider), "ANTHROPIC_API_KEY=made-up-stale-key", "OPENAI_API_KEY="+goodKey)
 
-	checks := doctorsReport(d, 1)
+	checks := doctorsReport(d)
 	assertVerdict(t, checks["token"], setup.Failed, "write access")
 	assertVerdict(t, checks["label"], setup.Failed, "create it")
 	assertVerdict(t, checks["protection"], setup.Warned, "up to date")
@@ -150,7 +150,7 @@ gates: [{name: red, run: 'echo 2 tests failed; exit 1'}, {name: lost, run: no-su
 
 	d.configure(agents + entry(repo, "gates: [{name: test, run: test -f README.md}]"))
 	d.env = append(d.env, scene.TokenEnv+"=")
-	checks = doctorsReport(d, 1)
+	checks = doctorsReport(d)
 	assertVerdict(t, checks["repository"], setup.Failed, scene.TokenEnv+" is not set")
 	assertVerdict(t, checks["label"], setup.Unchecked, "needs the repository")
 	assertVerdict(t, checks["gates"], setup.Unchecked, "needs the sandbox and the base")

@@ -57,7 +57,7 @@ func TestTheCommandReferenceIsComplete(t *testing.T) {
 	check = func(path ...string) {
 		help, _, _ := strings.Cut(d.run(append(path, "--help")...), "Global Flags:")
 		if len(path) > 0 {
-			row := regexp.MustCompile("(?m)^\\| `" + strings.Join(path, " ") + "[ `].*$").FindAll(page, -1)
+			row := regexp.MustCompile("(?m)^\\| `"+strings.Join(path, " ")+"[ `].*$").FindAll(page, -1)
 			require.NotEmpty(t, row, "docs/commands.md has no row for %v", path)
 			for _, flag := range helpFlag.FindAllStringSubmatch(help, -1) {
 				if flag[1] != "--help" && flag[1] != "--json" {

@@ -52,7 +52,7 @@ var mistakes = map[string]string{
 	inRepo("url: 'https://example.com/a/b'"):                         "set forge to github or gitea",
 	inRepo("forge: gitea"):                                           "web address",
 	inRepo("forge: local"):                                           "the repository's path",
-	inRepo("budget: defualt"):                                        `did you mean "default"`,
+	inRepo("budget: defaul"):                                         `did you mean "default"`,
 	inRepo("token: x"):                                               `did you mean "token_env"`,
 	inRepo("token_env: $TOKEN"):                                      `did you mean "TOKEN"`,
 	inRepo("limits: {ci_fixes: 0}"):                                  "more than zero",

@@ -92,23 +92,23 @@ func (a *audit) tests(ctx context.Context, outcome pipeline.GateOutcome) ([]pipe
 
 // newTests runs the change's tests against the base, where at least one should fail.
 func (a *audit) newTests(ctx context.Context, plan proof.TestPlan, baseIsRed bool) (pipeline.TestCheck, error) {
-	verdict := func(outcome pipeline.TestOutcome, format string) (pipeline.TestCheck, error) {
-		return pipeline.TestCheck{Gate: a.gate.Name, Outcome: outcome, Text: strings.ReplaceAll(format, "TESTS", pipeline.List(plan.NewTests))}, nil
+	verdict := func(outcome pipeline.TestOutcome, format string) pipeline.TestCheck {
+		return pipeline.TestCheck{Gate: a.gate.Name, Outcome: outcome, Text: strings.ReplaceAll(format, "TESTS", pipeline.List(plan.NewTests))}
 	}
 	switch {
 	case len(plan.NewTests) == 0:
-		return verdict(pipeline.TestsAbsent, "No test came with the change.")
+		return verdict(pipeline.TestsAbsent, "No test came with the change."), nil
 	case baseIsRed:
-		return verdict(pipeline.TestsInconclusive, "Inconclusive: the base was already red, so a failure of TESTS there proves nothing.")
+		return verdict(pipeline.TestsInconclusive, "Inconclusive: the base was already red, so a failure of TESTS there proves nothing."), nil
 	}
 	result, err := a.result(ctx, trial{gate: a.gate, change: site.OnBase(a.change.Base, plan.BaseWithNewTests), about: "base with the new tests", redExpected: true})
 	switch {
 	case timedOut(err):
-		return verdict(pipeline.TestsInconclusive, "Inconclusive: without the change, TESTS did not finish in time.")
+		return verdict(pipeline.TestsInconclusive, "Inconclusive: without the change, TESTS did not finish in time."), nil
 	case err != nil:
 		return pipeline.TestCheck{}, err
 	case result.Outcome == pipeline.GatePassed:
-		return verdict(pipeline.TestsPassOnBase, "No test in TESTS fails without the change, so none of them tests it.")
+		return verdict(pipeline.TestsPassOnBase, "No test in TESTS fails without the change, so none of them tests it."), nil
 	}
 	log := a.Clone.Project.Site.Store.OpenLog(ctx, artifact.Key(result.Log))
 	defer func() { _ = log.Close() }()
@@ -118,9 +118,9 @@ func (a *audit) newTests(ctx context.Context, plan proof.TestPlan, baseIsRed boo
 	case err != nil:
 		return pipeline.TestCheck{}, err
 	case failure == proof.BuildFailure:
-		return verdict(pipeline.TestsInconclusive, "Inconclusive: without the change, TESTS did not compile or import, so no test ran.")
+		return verdict(pipeline.TestsInconclusive, "Inconclusive: without the change, TESTS did not compile or import, so no test ran."), nil
 	}
-	return verdict(pipeline.TestsProve, "A test in TESTS fails without the change, and passes with it.")
+	return verdict(pipeline.TestsProve, "A test in TESTS fails without the change, and passes with it."), nil
 }
 
 // oldTests runs the base's tests against the change, so that weakening one cannot turn the gate green unnoticed.

@@ -10,8 +10,8 @@ import (
 )
 
 // atPullRequest has pushed its change, and is about to open the pull request.
-func atPullRequest(t *testing.T, adjust ...func(*Policy)) *sim {
-	s := newSim(t, adjust...)
+func atPullRequest(t *testing.T) *sim {
+	s := newSim(t)
 	s.runTo(DoOpenPullRequest)
 	return s
 }

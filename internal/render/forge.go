@@ -19,7 +19,7 @@ func (p *page) paragraph(format string, args ...any) {
 	if p.Len() > 0 {
 		p.WriteString("\n")
 	}
-	fmt.Fprintf(p, format+"\n", args...)
+	fmt.Fprintf(&p.Builder, format+"\n", args...)
 }
 
 func (p *page) list(heading string, items []string) {

@@ -67,7 +67,7 @@ func (f *fields) add(label string, values ...string) {
 	const width = 11
 	for _, value := range values {
 		if value != "" {
-			fmt.Fprintf(f, "%-*s%s\n", width, label, strings.ReplaceAll(Plain(strings.TrimSpace(value)), "\n", "\n"+strings.Repeat(" ", width)))
+			fmt.Fprintf(&f.Builder, "%-*s%s\n", width, label, strings.ReplaceAll(Plain(strings.TrimSpace(value)), "\n", "\n"+strings.Repeat(" ", width)))
 			label = ""
 		}
 	}

@@ -23,7 +23,7 @@ type Task struct {
 }
 
 var (
-	heading   = regexp.MustCompile(`^#{1,6}(?:\s+(.*?))??(?:\s+#+)?$`)
+	heading   = regexp.MustCompile(`^#{1,6}(?:[\s\p{Zs}]+(.*?))??(?:\s+#+)?$`)
 	underline = regexp.MustCompile(`^(=+|-+)[ \t]*(\n|$)`)
 	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )

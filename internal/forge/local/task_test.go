@@ -22,6 +22,7 @@ func TestTaskReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"plain line": "\n\nFix café in C#\n    code\n\nThanks.",
 		"underlined": "Fix café in C#\n=====\n\n    code\n\nThanks.",
 		"closed":     "## Fix café in C# ##\n\n    code\n\nThanks.",
+		"no-break":   "#\u00a0Fix café in C#\n\n    code\n\nThanks.",
 	} {
 		assert.Equal(t, local.Task{Title: "Fix café in C#", Body: "    code\n\nThanks."}, must(local.ParseTask([]byte(text)))(t), name)
 	}

@@ -48,8 +48,8 @@ var probes = map[string]func(ctx context.Context, args []string) error{
 		return call(ctx, http.DefaultTransport, http.MethodPost, args[0]+"/v1/messages", args[1])
 	},
 	"hog": func(context.Context, []string) error {
-		fmt.Println(strings.Count(strings.Repeat("x", 512<<20), "y"))
-		return nil
+		_, err := fmt.Println(strings.Count(strings.Repeat("x", 512<<20), "y"))
+		return err
 	},
 	"worker": work,
 }
