@@ -200,5 +200,6 @@ func TestClaudeCodeDoesNotSitOutALongRetry(t *testing.T) {
 	_, failure := newWorker(t, a).mustFail(t, requestFor(t, agent.Builder), agent.Wait)
 
 	assert.Len(t, server.Calls(), 1)
-	assert.WithinRange(t, failure.RetryAt, start.Add(55*time.Second), time.Now().Add(time.Minute))
+	// Claude Code adds a random part of its own to the delay that it was given.
+	assert.WithinRange(t, failure.RetryAt, start.Add(55*time.Second), time.Now().Add(2*55*time.Second))
 }
