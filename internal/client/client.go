@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	temporalclient "go.temporal.io/sdk/client"
@@ -54,15 +56,37 @@ func (k Keeper) start() (temporalclient.StartWorkflowOptions, protocol.KeeperInp
 // update sends an update to a keeper, starting it if need be, and waits for the answer.
 func update[T any](ctx context.Context, c *Client, k Keeper, name string, arg any) (T, error) {
 	options, input := k.start()
-	handle, err := c.Temporal.UpdateWithStartWorkflow(ctx, temporalclient.UpdateWithStartWorkflowOptions{
-		StartWorkflowOperation: c.Temporal.NewWithStartWorkflowOperation(options, k.Workflow, input),
-		UpdateOptions:          temporalclient.UpdateWorkflowOptions{UpdateName: name, Args: []any{arg}, WaitForStage: temporalclient.WorkflowUpdateStageCompleted},
+	return answerTo[T](ctx, k.ID, func() (temporalclient.WorkflowUpdateHandle, error) {
+		return c.Temporal.UpdateWithStartWorkflow(ctx, temporalclient.UpdateWithStartWorkflowOptions{
+			StartWorkflowOperation: c.Temporal.NewWithStartWorkflowOperation(options, k.Workflow, input),
+			UpdateOptions:          temporalclient.UpdateWorkflowOptions{UpdateName: name, Args: []any{arg}, WaitForStage: temporalclient.WorkflowUpdateStageCompleted},
+		})
 	})
-	var answer T
-	if err == nil {
-		err = handle.Get(ctx, &answer)
-	}
-	return answer, explain(k.ID, err)
+}
+
+// answerTo sends an update and waits for its answer.
+func answerTo[T any](ctx context.Context, id string, send func() (temporalclient.WorkflowUpdateHandle, error)) (T, error) {
+	return onceReady(ctx, id, func() (answer T, err error) {
+		handle, err := send()
+		if err == nil {
+			err = handle.Get(ctx, &answer)
+		}
+		return answer, err
+	})
+}
+
+// onceReady repeats a call that met a failed workflow task, and so had no effect.
+// That is routine: a task fails whenever a signal arrives just as it continues as new.
+func onceReady[T any](ctx context.Context, id string, call func() (T, error)) (T, error) {
+	const patience = 30 * time.Second
+	answer, err := backoff.Retry(ctx, func() (T, error) {
+		answer, err := call()
+		if _, notReady := errors.AsType[*serviceerror.WorkflowNotReady](err); err != nil && !notReady {
+			err = backoff.Permanent(err)
+		}
+		return answer, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
+	return answer, explain(id, err)
 }
 
 func (c *Client) signal(ctx context.Context, k Keeper, name string, arg any) error {
@@ -72,12 +96,13 @@ func (c *Client) signal(ctx context.Context, k Keeper, name string, arg any) err
 }
 
 func query[T any](ctx context.Context, c *Client, id, name string, args ...any) (T, error) {
-	var answer T
-	value, err := c.Temporal.QueryWorkflow(ctx, id, "", name, args...)
-	if err == nil {
-		err = value.Get(&answer)
-	}
-	return answer, explain(id, err)
+	return onceReady(ctx, id, func() (answer T, err error) {
+		value, err := c.Temporal.QueryWorkflow(ctx, id, "", name, args...)
+		if err == nil {
+			err = value.Get(&answer)
+		}
+		return answer, err
+	})
 }
 
 func explain(id string, err error) error {

@@ -80,16 +80,14 @@ func secondsSince(start time.Time) float64 {
 
 // Decide sends a decision to a running issue. A refusal is in the answer.
 func (c *Client) Decide(ctx context.Context, issue pipeline.IssueID, decision pipeline.Decision) (pipeline.Decided, error) {
-	var decided pipeline.Decided
-	handle, err := c.Temporal.UpdateWorkflow(ctx, temporalclient.UpdateWorkflowOptions{
-		WorkflowID: issue.String(), UpdateName: protocol.DecideUpdate, Args: []any{decision},
-		WaitForStage: temporalclient.WorkflowUpdateStageCompleted,
+	decided, err := answerTo[pipeline.Decided](ctx, issue.String(), func() (temporalclient.WorkflowUpdateHandle, error) {
+		return c.Temporal.UpdateWorkflow(ctx, temporalclient.UpdateWorkflowOptions{
+			WorkflowID: issue.String(), UpdateName: protocol.DecideUpdate, Args: []any{decision},
+			WaitForStage: temporalclient.WorkflowUpdateStageCompleted,
+		})
 	})
-	if err == nil {
-		err = handle.Get(ctx, &decided)
-	}
 	if err != nil || decided.Refused != "" || decision.Kind != pipeline.Cancel {
-		return decided, explain(issue.String(), err)
+		return decided, err
 	}
 	// The update recorded who and why. This makes it a cancellation in Temporal's eyes too.
 	if err = explain(issue.String(), c.Temporal.CancelWorkflow(ctx, issue.String(), "")); errors.Is(err, ErrNoWorkflow) {
