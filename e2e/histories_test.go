@@ -61,7 +61,7 @@ var historyPaths = []historyPath{
 		drive: func(d *drover, repo *scene.Scene, issue ticket) {
 			red := d.await(issue.id, pipeline.StageAwaitingCI).Change.Head
 			repo.Status(red, forge.Check{Name: "build", State: forge.Failed, Description: "work.txt is wrong"})
-			repaired := d.awaitStatus(issue.id, func(s pipeline.Status) bool { return s.Change.Head != red })
+			repaired := d.awaitStatus(issue.id, func(s pipeline.Status) bool { return s.Change.Head != red && s.State == pipeline.StageAwaitingCI })
 			repo.Status(repaired.Change.Head, forge.Check{Name: "build", State: forge.Passed})
 		},
 	},
@@ -93,7 +93,7 @@ func signalAsMaintainer(d *drover, id string, decision pipeline.Decision) {
 
 func approveAsMaintainer(d *drover, issue ticket) {
 	d.t.Helper()
-	request := d.awaitStatus(issue.id, func(s pipeline.Status) bool { return s.Approval != nil }).Approval
+	request := d.awaitStatus(issue.id, func(s pipeline.Status) bool { return s.Approval != nil && s.NeedsPerson() }).Approval
 	decided, err := d.temporal().Decide(d.t.Context(), d.id(issue.id), pipeline.Decision{Kind: pipeline.Approve, ID: request.ID, By: scene.Maintainer})
 	require.NoError(d.t, err)
 	require.Empty(d.t, decided.Refused)
