@@ -52,7 +52,7 @@ func TestAnUnreachableModelIsWaitedFor(t *testing.T) {
 	eachCLI(t, func(t *testing.T, kind cliKind) {
 		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 		t.Cleanup(server.Close)
-		_ = newWorker(t, kind.against(t, server.URL, agent.Options{})).mustFail(t, requestFor(t, agent.Builder), agent.Wait)
+		_, _ = newWorker(t, kind.against(t, server.URL, agent.Options{})).mustFail(t, requestFor(t, agent.Builder), agent.Wait)
 	})
 }
 

@@ -93,7 +93,7 @@ func TestAnswersThatAreNone(t *testing.T) {
 			"a limit":       {behaviour{prose: "Claude AI usage limit reached|1900000000"}, agent.Wait},
 		} {
 			t.Run(name, func(t *testing.T) {
-				_ = newWorker(t, kind(t, c.behaviour)).mustFail(t, requestFor(t, agent.Reviewer), c.class)
+				_, _ = newWorker(t, kind(t, c.behaviour)).mustFail(t, requestFor(t, agent.Reviewer), c.class)
 			})
 		}
 	})
