@@ -133,6 +133,8 @@ func personTakesOver(t *testing.T, w *pullWorld) {
 	assert.Equal(t, 2, w.calls(issue, agent.Reviewer))
 
 	w.repo.FakeRepo.Rename("acme/renamed")
+	// A rename changes nothing that a poll lists, so it is found at the next look.
+	require.NoError(t, w.temporal().Sync(t.Context(), w.id(issue.id)))
 	w.awaitWords(issue.number, "drover carries on")
 	w.repo.Merge(scene.Maintainer, first.PullRequest)
 	merged := w.await(issue.id, pipeline.StageMerged)
