@@ -27,6 +27,8 @@ const (
 	startupWait = 3 * time.Minute
 )
 
+// Queues in memory are quicker than the default, level. But one can mark an item as queued after it has
+// been taken, and a pull request whose check for conflicts meets that can never be merged.
 const settings = `WORK_PATH = %[1]s
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -42,6 +44,8 @@ SQLITE_TIMEOUT = 60000
 INSTALL_LOCK = true
 [queue]
 TYPE = channel
+[queue.pr_patch_checker]
+TYPE = level
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
