@@ -32,6 +32,7 @@ const (
 	OpenPullRequest = "OpenPullRequest"
 	AdoptPush       = "AdoptPush"
 	Integrate       = "Integrate"
+	GateAhead       = "GateAhead"
 	ReadCI          = "ReadCI"
 	MarkReady       = "MarkReady"
 	Merge           = "Merge"
@@ -67,6 +68,7 @@ func (a *Activities) Register(registry worker.ActivityRegistry, queue protocol.Q
 		add(a, registry, Diagnose, (*task).diagnose)
 	case protocol.GatesQueue:
 		add(a, registry, RunGates, (*task).runGates)
+		add(a, registry, GateAhead, (*task).gateAhead)
 	case protocol.ControlQueue:
 		add(a, registry, Observe, (*task).observe)
 		add(a, registry, Survey, (*task).survey)

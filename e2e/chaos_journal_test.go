@@ -36,7 +36,7 @@ sleep 0.5
 	}
 }
 
-func (j paidJournal) noteStored(t *testing.T, issue ticket, steps int) {
+func (j paidJournal) noteStored(t testing.TB, issue ticket, steps int) {
 	journal, err := os.OpenFile(string(j), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
 	_, err = fmt.Fprintln(journal, issue.number, "stored", steps)

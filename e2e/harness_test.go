@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -40,6 +41,7 @@ func buildAndTest(m *testing.M) int {
 			return 1
 		}
 	}
+	defer printFigures(os.Stdout)
 	return m.Run()
 }
 
@@ -47,7 +49,7 @@ func buildAndTest(m *testing.M) int {
 const patience = 5 * time.Minute
 
 // eventually waits for a condition, and fails with what describe says if it never holds.
-func eventually(t *testing.T, condition func() bool, describe func() string) {
+func eventually(t testing.TB, condition func() bool, describe func() string) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !condition(); time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -58,14 +60,14 @@ func eventually(t *testing.T, condition func() bool, describe func() string) {
 
 // drover is an operator's folder: a drover.yaml, its data directory and an environment.
 type drover struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 	env []string
 	temporalAccess
 }
 
 // newDrover writes a drover.yaml from the settings, with free ports and a data directory of its own.
-func newDrover(t *testing.T, settings string, env ...string) *drover {
+func newDrover(t testing.TB, settings string, env ...string) *drover {
 	t.Helper()
 	d := &drover{t: t, dir: t.TempDir()}
 	d.env = append(append(toolchainEnv(t), "HOME="+d.dir), env...)
@@ -99,7 +101,7 @@ var goEnv = sync.OnceValues(func() ([]byte, error) {
 })
 
 // toolchainEnv is all that drover inherits: the programs, and Go's warm caches.
-func toolchainEnv(t *testing.T) []string {
+func toolchainEnv(t testing.TB) []string {
 	output, err := goEnv()
 	require.NoError(t, err)
 	caches := strings.Split(strings.TrimSpace(string(output)), "\n")
@@ -124,9 +126,17 @@ func (o *output) String() string {
 	return o.buffer.String()
 }
 
+// linesFrom returns the whole lines after an offset.
+func (o *output) linesFrom(offset int) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	rest := o.buffer.Bytes()[offset:]
+	return string(rest[:bytes.LastIndexByte(rest, '\n')+1])
+}
+
 // process is a running drover.
 type process struct {
-	t              *testing.T
+	t              testing.TB
 	command        *exec.Cmd
 	stdout, stderr output
 	done           chan struct{}
@@ -210,6 +220,14 @@ func (d *drover) serve() *process {
 	return p
 }
 
+// dashboardURL is where a serve that is ready listens.
+func (p *process) dashboardURL() string {
+	p.t.Helper()
+	listen := regexp.MustCompile(` ready listen=(\S+)`).FindStringSubmatch(p.stderr.String())
+	require.NotNil(p.t, listen)
+	return listen[1]
+}
+
 // result is how a command ended.
 type result struct {
 	exit           int
@@ -231,7 +249,7 @@ func (d *drover) run(args ...string) string {
 	return r.stdout
 }
 
-func decode[T any](t *testing.T, text string) T {
+func decode[T any](t testing.TB, text string) T {
 	t.Helper()
 	var value T
 	require.NoError(t, json.Unmarshal([]byte(text), &value), text)

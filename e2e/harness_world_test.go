@@ -32,7 +32,7 @@ type world struct {
 }
 
 // newWorld configures one repository. The settings are keys of its entry, one to a line and not indented.
-func newWorld(t *testing.T, server *scene.Server, files scene.Files, script scripted.Agent, settings string) *world {
+func newWorld(t testing.TB, server *scene.Server, files scene.Files, script scripted.Agent, settings string) *world {
 	t.Helper()
 	if files == nil {
 		files = scene.Files{"README.md": "A sample.\n"}
@@ -86,7 +86,7 @@ func (w *world) calls(issue ticket, role agent.Role) int {
 }
 
 // statusComment returns the issue's one status comment.
-func statusComment(t *testing.T, repo *scene.Scene, issue ticket) string {
+func statusComment(t testing.TB, repo *scene.Scene, issue ticket) string {
 	t.Helper()
 	var bodies []string
 	for _, comment := range repo.Comments(issue.number) {

@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -143,33 +140,21 @@ func personTakesOver(t *testing.T, w *pullWorld) {
 	assert.Equal(t, "By hand.\n", w.repo.Git().Output("show", "trunk:mine.txt"))
 }
 
-const pullHookSecret = "a-made-up-webhook-secret"
-
 // webhooksAlone polls once an hour, so only deliveries move it.
 func webhooksAlone(t *testing.T, w *pullWorld) {
 	deliver := func(secret, fields string) int {
-		body := fmt.Sprintf(`{"repository": {"full_name": %q}, %s}`, w.repo.Name, fields)
-		mac := hmac.New(sha256.New, []byte(secret))
-		mac.Write([]byte(body))
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, w.dashboard+"/webhook/github", strings.NewReader(body))
-		require.NoError(t, err)
-		request.Header.Set("Content-Type", "application/json")
-		request.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-		response, err := http.DefaultClient.Do(request)
-		require.NoError(t, err)
-		require.NoError(t, response.Body.Close())
-		return response.StatusCode
+		return deliver(t, w.dashboard+"/webhook/github", secret, w.repo, fields)
 	}
 	issue := file(w.repo, "Add a total", "")
 	labelled := fmt.Sprintf(`"issue": {"number": %d, "state": "closed"}`, issue.number)
 	require.Equal(t, http.StatusUnauthorized, deliver("a-wrong-secret", labelled))
 	for range 3 {
-		require.Equal(t, http.StatusAccepted, deliver(pullHookSecret, labelled))
+		require.Equal(t, http.StatusAccepted, deliver(hookSecret, labelled))
 	}
 	waiting := w.awaitReason(issue, "required check test")
-	deliver(pullHookSecret, fmt.Sprintf(`"pull_request": {"number": %d}`, waiting.PullRequest))
+	deliver(hookSecret, fmt.Sprintf(`"pull_request": {"number": %d}`, waiting.PullRequest))
 	w.passTests(waiting)
-	deliver(pullHookSecret, fmt.Sprintf(`"sha": %q, "state": "failure"`, waiting.Change.Head))
+	deliver(hookSecret, fmt.Sprintf(`"sha": %q, "state": "failure"`, waiting.Change.Head))
 	w.await(issue.id, pipeline.StageMerged)
 	assert.Len(t, w.repo.PullRequests(), 1)
 	assert.Equal(t, 1, w.calls(issue, agent.Builder))

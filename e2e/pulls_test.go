@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -64,9 +63,8 @@ func TestPullRequestsAreSeenThrough(t *testing.T) {
 		repos += entry(w.repo, fmt.Sprintf("agent: agent%d\n%s", i, story.settings))
 		worlds[i] = w
 	}
-	shared := newDrover(t, agents+strings.Replace(usual, "agent: scripted", "agent: agent0", 1)+repos, worlds[0].repo.Env(), "HOOK_SECRET="+pullHookSecret)
-	dashboard := regexp.MustCompile(`listen=(\S+)`).FindStringSubmatch(shared.serve().stderr.String())
-	require.NotNil(t, dashboard)
+	shared := newDrover(t, agents+strings.Replace(usual, "agent: scripted", "agent: agent0", 1)+repos, worlds[0].repo.Env(), "HOOK_SECRET="+hookSecret)
+	dashboard := shared.serve().dashboardURL()
 
 	// The stories mostly wait, so all run at once, whatever the limit on parallel tests.
 	var telling sync.WaitGroup
@@ -75,7 +73,7 @@ func TestPullRequestsAreSeenThrough(t *testing.T) {
 			t.Run(story.name, func(t *testing.T) {
 				w := worlds[i]
 				w.drover, w.repo = &drover{t: t, dir: shared.dir, env: shared.env}, w.repo.In(t)
-				w.dashboard = dashboard[1]
+				w.dashboard = dashboard
 				story.tell(t, w)
 			})
 		})

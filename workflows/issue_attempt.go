@@ -42,7 +42,7 @@ func attempt[E pipeline.Event](ctx workflow.Context, r *issueRun, step pipeline.
 		options.RetryPolicy = &temporal.RetryPolicy{MaximumAttempts: 1}
 		futures[i] = workflow.ExecuteActivity(workflow.WithActivityOptions(attemptCtx, options), e.activity, e.input)
 	}
-	if !r.attend(ctx, futures) {
+	if !r.attend(ctx, step, futures...) {
 		cancel()
 	}
 
@@ -73,12 +73,11 @@ func attempt[E pipeline.Event](ctx workflow.Context, r *issueRun, step pipeline.
 
 // attend waits for the futures, and keeps an eye on the forge meanwhile, since
 // a run can take hours. It reports false if their work is no longer wanted.
-func (r *issueRun) attend(ctx workflow.Context, futures []workflow.Future) bool {
-	merged := r.state.Merge != nil
+func (r *issueRun) attend(ctx workflow.Context, step pipeline.Step, futures ...workflow.Future) bool {
 	pending := func() bool {
 		return slices.ContainsFunc(futures, func(f workflow.Future) bool { return !f.IsReady() })
 	}
-	moot := func() bool { return r.state.Ended() || !merged && r.state.Merge != nil }
+	moot := func() bool { return r.state.Outran(step) }
 	for {
 		waitUntil(ctx, func() bool { return !pending() || moot() || r.state.WantsLook() })
 		if !pending() || moot() {
@@ -128,12 +127,33 @@ func (r *issueRun) agentErrand(activity, what string, in activities.AgentInput) 
 	}
 }
 
+// gatePasses allows for each gate to run twice, and then on two more trees to check the tests.
+const gatePasses = 5
+
 func (r *issueRun) runGates(ctx workflow.Context, step pipeline.Step, job activities.Job) {
 	in := activities.NewGatesInput(job, &r.state, step.Subject)
-	// Each gate may run twice, and then on two more trees to check the tests.
-	const passes = 5
 	attempt[pipeline.Gated](ctx, r, step, errand{
-		activity: activities.RunGates, queue: protocol.GatesQueue, input: in, limit: passes * r.state.Policy.Limits.GateClock,
+		activity: activities.RunGates, queue: protocol.GatesQueue, input: in, limit: gatePasses * r.state.Policy.Limits.GateClock,
 		summary: fmt.Sprintf("gates on the %s, tree %s", strings.ReplaceAll(string(step.Subject), "_", " "), pipeline.Short(in.Change.Tree)),
 	})
+}
+
+// gateAhead is no attempt: if it fails, the gates run in the issue's turn, and count then.
+func (r *issueRun) gateAhead(ctx workflow.Context, step pipeline.Step, job activities.Job) {
+	in := activities.NewAheadInput(job, &r.state)
+	options := r.options(protocol.GatesQueue, "gates on the tree that will land after "+pipeline.Count(len(in.Ahead), "merge"))
+	options.StartToCloseTimeout += gatePasses * r.state.Policy.Limits.GateClock
+	options.RetryPolicy = &temporal.RetryPolicy{MaximumAttempts: 1}
+	gating, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
+	defer cancel()
+	future := workflow.ExecuteActivity(gating, activities.GateAhead, in)
+	if !r.attend(ctx, step, future) {
+		cancel()
+	}
+	var foreseen pipeline.Foreseen
+	if err := future.Get(ctx, &foreseen); err == nil {
+		r.apply(ctx, foreseen)
+	} else if !r.state.Outran(step) {
+		workflow.GetLogger(ctx).Warn("the gates did not run ahead of the turn", "error", err)
+	}
 }

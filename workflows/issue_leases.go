@@ -54,6 +54,7 @@ func (r *issueRun) leaseInput(ctx workflow.Context, resource pipeline.Resource) 
 		in.Request.Capacity = float64(s.Policy.Limits.MaxActive)
 	case pipeline.Turn:
 		in.Grantor = client.Keeper{Workflow: protocol.LaneWorkflow, ID: protocol.LaneID(s.Issue.Repo, s.Policy.Base)}
+		in.Request.Head, in.Request.AsForeseen = s.Publication.Head, s.MergedAsForeseen()
 	case pipeline.Money:
 		in.Grantor = client.Keeper{Workflow: protocol.BudgetWorkflow, ID: protocol.BudgetID(s.Policy.Budget)}
 		in.Request.Key = fmt.Sprintf("%d/%d/%g", s.Work.Step, s.Work.Attempts, s.Ledger.Total())

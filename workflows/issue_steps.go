@@ -57,6 +57,8 @@ func (r *issueRun) take(ctx workflow.Context, step pipeline.Step) {
 		call[pipeline.PushAdopted](ctx, r, step, activities.AdoptPush, activities.NewBranchInput(job, s))
 	case pipeline.DoIntegrate:
 		call[pipeline.Landing](ctx, r, step, activities.Integrate, activities.NewBranchInput(job, s))
+	case pipeline.DoGateAhead:
+		r.gateAhead(ctx, step, job)
 	case pipeline.DoReadCI:
 		call[pipeline.CIRead](ctx, r, step, activities.ReadCI, activities.NewCIInput(job, s))
 	case pipeline.DoMarkReady:

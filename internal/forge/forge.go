@@ -74,10 +74,6 @@ type PullRequests interface {
 	OpenPullRequests(ctx context.Context) ([]PullHead, error)
 	// PullRequest reads one pull request.
 	PullRequest(ctx context.Context, number int) (PullRequest, error)
-	// PullRequestsFor lists the pull requests of any state from a branch of
-	// this repository, never a fork's, newest first. Gitea can't filter by
-	// branch, so there it searches the open ones and the last 200 closed.
-	PullRequestsFor(ctx context.Context, branch string) ([]PullRequest, error)
 	// LinkedPullRequests lists this repository's pull requests, of any state and
 	// author, that mention an issue, newest first.
 	LinkedPullRequests(ctx context.Context, number int) ([]PullRequest, error)

@@ -15,16 +15,6 @@ func OpenIssuesWith(items []Item, label string) []Item {
 	})
 }
 
-// FirstOpen returns the first pull request that is open.
-func FirstOpen(prs []PullRequest) (PullRequest, bool) {
-	for _, pr := range prs {
-		if pr.Open {
-			return pr, true
-		}
-	}
-	return PullRequest{}, false
-}
-
 // ReadPullRequests reads each numbered pull request once, newest first.
 func ReadPullRequests(ctx context.Context, pulls PullRequests, numbers []int) (prs []PullRequest, err error) {
 	slices.Sort(numbers)

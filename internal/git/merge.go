@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"time"
 )
 
 // Merged is the outcome of a merge.
@@ -28,6 +29,20 @@ func (r *Repo) Merge(ctx context.Context, ours, theirs Hash) (Merged, error) {
 		return Merged{}, err
 	}
 	return Merged{Tree: Hash(records[0]), Conflicts: records[1:]}, nil
+}
+
+// Stack returns a commit that holds base with each head merged in turn, less those that conflict. It is never pushed.
+func (r *Repo) Stack(ctx context.Context, base Hash, heads []Hash) (Hash, error) {
+	for _, head := range heads {
+		merged, err := r.Merge(ctx, head, base)
+		if err == nil && len(merged.Conflicts) == 0 {
+			base, err = r.Commit(ctx, NewCommit{Tree: merged.Tree, Parents: []Hash{base}, Message: "Ahead in the lane", Author: ownIdentity, Time: time.Now()})
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return base, nil
 }
 
 // MergeChange merges a change with a newer commit of its base branch.

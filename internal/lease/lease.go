@@ -17,6 +17,8 @@ type Entry struct {
 	Priority int     `json:"priority,omitempty"`
 	Want     float64 `json:"want,omitempty"`
 	Amount   float64 `json:"amount,omitempty"`
+	// Head is the commit that the holder of a turn will merge.
+	Head string `json:"head,omitempty"`
 }
 
 // Admit says whether the entry can be granted beside those held, and how much it gets.
@@ -35,7 +37,7 @@ func indexOf(entries []Entry, holder string) int {
 // Ask enters a holder, or refreshes its entry. Promote then grants what it can.
 func (t *Table) Ask(entry Entry) {
 	if i := indexOf(t.Held, entry.Holder); i >= 0 && t.Held[i].Key == entry.Key {
-		t.Held[i].Run = entry.Run
+		t.Held[i].Run, t.Held[i].Head = entry.Run, entry.Head
 		return
 	}
 	if i := indexOf(t.Queue, entry.Holder); i >= 0 && t.Queue[i].Priority == entry.Priority {

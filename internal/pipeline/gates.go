@@ -13,6 +13,7 @@ const (
 	SubjectBase        Subject = "base"
 	SubjectChange      Subject = "change"
 	SubjectLanding     Subject = "landing"
+	SubjectAhead       Subject = "ahead"
 	SubjectLandingBase Subject = "landing_base"
 	SubjectLanded      Subject = "landed"
 )

@@ -21,8 +21,11 @@ type Landing struct {
 // apply takes in the result of DoIntegrate.
 func (e Landing) apply(s *State) {
 	e.Change.ID = s.Change.ID
-	if e.Change.Tree == s.Inspection.Gates.Tree {
+	switch {
+	case e.Change.Tree == s.Inspection.Gates.Tree:
 		e.Gates = s.Inspection.Gates
+	case s.foresaw(&e) && s.Foresight.Gates.Passed():
+		e.Gates = s.Foresight.Gates
 	}
 	s.Landing = &e
 	s.Facts.Pull.BaseHead = e.Change.Base

@@ -37,6 +37,8 @@ type Lease struct {
 	Reason  string    `json:"reason,omitempty"`
 	Advice  string    `json:"advice,omitempty"`
 	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Ahead lists the heads that will merge before this issue's turn.
+	Ahead []string `json:"ahead,omitempty"`
 	// Unsure says that the answer may be out of date.
 	Unsure bool `json:"unsure,omitempty"`
 }
@@ -110,6 +112,9 @@ func (s *State) obtain(resource Resource, waiting Stage) Step {
 	if lease.Grantor == "" || lease.Unsure {
 		return Step{Do: DoAsk, Resource: resource}
 	}
+	if resource == Turn && s.mayGateAhead() {
+		return Step{Do: DoGateAhead, Stage: waiting, Reason: lease.Reason}
+	}
 	return Step{Do: DoAwait, Stage: waiting, Reason: lease.Reason, Advice: lease.Advice, Until: lease.AskedAt.Add(askAgainAfter)}
 }
 
@@ -121,9 +126,10 @@ type LeaseAnswered struct {
 	Granted  bool     `json:"granted,omitempty"`
 	USD      float64  `json:"usd,omitempty"`
 	// SpentUSD is the run's total as the budget knows it, which a reset of the workflow does not rewind.
-	SpentUSD float64 `json:"spent_usd,omitempty"`
-	Reason   string  `json:"reason,omitempty"`
-	Advice   string  `json:"advice,omitempty"`
+	SpentUSD float64  `json:"spent_usd,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+	Advice   string   `json:"advice,omitempty"`
+	Ahead    []string `json:"ahead,omitempty"`
 	// NotBefore says that there is no queue to join, and when to come back.
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Never says that waiting will not help.
@@ -133,7 +139,7 @@ type LeaseAnswered struct {
 func (e LeaseAnswered) apply(s *State) {
 	lease := s.Leases.of(e.Resource)
 	waited := lease.Grantor != "" && !lease.Held
-	*lease = Lease{Grantor: e.Grantor, Run: e.Run, Held: e.Granted, USD: e.USD, Reason: e.Reason, Advice: e.Advice, AskedAt: s.Now, Unsure: lease.Unsure}
+	*lease = Lease{Grantor: e.Grantor, Run: e.Run, Held: e.Granted, USD: e.USD, Reason: e.Reason, Advice: e.Advice, AskedAt: s.Now, Ahead: e.Ahead, Unsure: lease.Unsure}
 	if e.Resource == Money {
 		s.Ledger.settle(e.SpentUSD)
 	}
@@ -145,7 +151,7 @@ func (e LeaseAnswered) apply(s *State) {
 		*lease = Lease{}
 		s.hold(Hold{Class: Wait, Do: DoAsk, Stage: StageQueued, Reason: e.Reason, Advice: e.Advice, Until: e.NotBefore})
 	case e.Granted && waited && e.Resource == Turn:
-		s.Stale = true // those ahead have moved the base
+		s.Landing = nil // those ahead have moved the base
 	}
 }
 
@@ -156,17 +162,23 @@ type LeaseReleased struct {
 
 func (e LeaseReleased) apply(s *State) {
 	*s.Leases.of(e.Resource) = Lease{}
-	if e.Resource == Money {
+	switch e.Resource {
+	case Money:
 		s.Ledger.settle(0)
+	case Turn:
+		s.Foresight = Foresight{}
 	}
 }
 
 // LeaseNudged says that a grantor's answer may have changed. An empty Resource means all.
 type LeaseNudged struct {
 	Resource Resource `json:"resource,omitempty"`
+	// Reordered says that what is ahead in the lane has changed, other than by merging as foreseen.
+	Reordered bool `json:"reordered,omitempty"`
 }
 
 func (e LeaseNudged) apply(s *State) {
+	s.Foresight.Tried = s.Foresight.Tried && !e.Reordered
 	for _, resource := range []Resource{Place, Money, Turn} {
 		if e.Resource == "" || e.Resource == resource {
 			s.Leases.of(resource).Unsure = true

@@ -49,8 +49,9 @@ func (s *State) land() Step {
 
 func (s *State) merge() Step {
 	pull, landing := s.Facts.Pull, s.Landing
+	// An issue that has not had to wait keeps its place, so that work is not begun faster than it lands.
 	inTurn := func(do Action, reason string) Step {
-		return Step{Do: do, Stage: StageMerge, Reason: reason, place: drop, turn: need}
+		return Step{Do: do, Stage: StageMerge, Reason: reason, turn: need}
 	}
 	switch {
 	case pull.Missing != "":
@@ -154,14 +155,14 @@ func (s *State) awaitMachines(reason string, until time.Time) Step {
 
 // conclude checks what landed, whoever merged it, and leaves the receipt.
 func (s *State) conclude() Step {
-	step := Step{Stage: StageMerge, place: drop}
+	step := Step{Stage: StageMerge, place: drop, turn: drop}
 	switch {
 	case s.Merge.Landed == nil:
 		step.Do, step.Reason = DoReadLanded, "reading what landed"
 	case s.Merge.Gates == nil:
 		step.Do, step.Subject, step.Reason = DoRunGates, SubjectLanded, "running the gates on what landed, which is not the tree that was gated"
 	default:
-		step.Do, step.Reason, step.turn = DoConclude, "closing the issue", drop
+		step.Do, step.Reason = DoConclude, "closing the issue"
 	}
 	return step
 }

@@ -266,6 +266,8 @@ func (s *sim) usual(step Step) []Event {
 		return one(PushAdopted{Head: s.Facts.Head, Pushed: pushed, Change: pushed})
 	case DoIntegrate:
 		return one(s.integrated())
+	case DoGateAhead:
+		return one(Foreseen{Policy: s.Policy.Digest})
 	case DoReadCI:
 		return one(CIRead{Findings: []Finding{{Source: Source{SourceCI, "build"}, Text: "The CI job build failed."}}})
 	case DoMarkReady:

@@ -49,6 +49,7 @@ type State struct {
 	Findings    []Finding   `json:"findings,omitempty"`
 	Publication Publication `json:"publication"`
 	Landing     *Landing    `json:"landing,omitempty"`
+	Foresight   Foresight   `json:"foresight,omitzero"`
 	Merge       *Merge      `json:"merge,omitempty"`
 
 	Work     Work     `json:"work"`

@@ -22,6 +22,7 @@ const (
 	DoOpenPullRequest Action = "open_pull_request"
 	DoAdoptPush       Action = "adopt_push"
 	DoIntegrate       Action = "integrate"
+	DoGateAhead       Action = "gate_ahead"
 	DoReadCI          Action = "read_ci"
 	DoMarkReady       Action = "mark_ready"
 	DoMerge           Action = "merge"
@@ -94,6 +95,11 @@ func (step Step) of(subject Subject) Step {
 	return step
 }
 
+// Outran reports whether events have made a step that is under way pointless.
+func (s *State) Outran(step Step) bool {
+	return s.Ended() || s.Merge != nil && step.Subject != SubjectLanded || step.Do == DoGateAhead && !s.Foresight.Tried
+}
+
 // Began says that a step has started.
 type Began struct{ Step Step }
 
@@ -109,6 +115,8 @@ func (e Began) apply(s *State) {
 		s.Stale = false
 	case DoMerge:
 		s.Publication.Merging = true
+	case DoGateAhead:
+		s.Foresight.Tried = true
 	case DoAsk:
 		s.Leases.of(step.Resource).Unsure = false
 	}

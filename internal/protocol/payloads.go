@@ -28,6 +28,8 @@ func (in IssueInput) ID() pipeline.IssueID { return pipeline.IssueID{Repo: in.Re
 type LeaseRequest struct {
 	lease.Entry
 	Release bool `json:"release,omitempty"`
+	// AsForeseen tells a Lane that the turn ended in the merge that those behind it have counted on.
+	AsForeseen bool `json:"as_foreseen,omitempty"`
 	// Capacity is max_active or daily_usd. Grantors never see the config, so each ask brings it.
 	Capacity float64 `json:"capacity,omitempty"`
 	// Account, TotalUSD and SettledUSD tell a Budget what the run has spent.

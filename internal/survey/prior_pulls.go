@@ -29,7 +29,7 @@ type pullReader struct {
 // try is a pull request that was closed without merging.
 type try struct {
 	forge.PullRequest
-	// own marks one from a branch that drover made.
+	// own marks one that drover opened.
 	own bool
 }
 
@@ -60,29 +60,19 @@ func earlierPullRequests(ctx context.Context, clone *site.Clone, issue pipeline.
 	return documents, nil
 }
 
-// tries lists those from drover's branches for the issue and those that mention it, newest first.
+// tries lists those that mention the issue, as all of drover's own do, newest first.
 func (r pullReader) tries(ctx context.Context, issue int) ([]try, error) {
-	var tries []try
-	add := func(pulls []forge.PullRequest, own bool) {
-		for _, pull := range pulls {
-			if !pull.Merged && !pull.Open && !slices.ContainsFunc(tries, func(t try) bool { return t.Number == pull.Number }) {
-				tries = append(tries, try{pull, own})
-			}
-		}
-	}
-	for n := 1; n <= pipeline.MaxBranches; n++ {
-		pulls, err := r.api.PullRequestsFor(ctx, pipeline.BranchName(issue, n))
-		if err != nil {
-			return nil, err
-		}
-		if len(pulls) == 0 {
-			break
-		}
-		add(pulls, true)
-	}
 	linked, err := r.api.LinkedPullRequests(ctx, issue)
-	add(linked, false)
-	slices.SortFunc(tries, func(a, b try) int { return b.Number - a.Number })
+	linked = slices.DeleteFunc(linked, func(pull forge.PullRequest) bool { return pull.Merged || pull.Open })
+	if err != nil || len(linked) == 0 {
+		return nil, err
+	}
+	self, err := r.api.Identity(ctx)
+	var tries []try
+	for _, pull := range linked {
+		named, _ := pipeline.IssueOfBranch(pull.Branch)
+		tries = append(tries, try{pull, named == issue && strings.EqualFold(pull.Author, self.Login)})
+	}
 	return tries, err
 }
 

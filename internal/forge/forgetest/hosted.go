@@ -98,7 +98,6 @@ func Hosted(t *testing.T, server *scene.Server, connect Connect) {
 		s, f := start(t, Readme)
 		s.Push("drover/1", scene.Files{"a.txt": "a\n"})
 		forked := s.OpenForkPull("drover/1")
-		assert.Empty(t, Must(f.PullRequestsFor(t.Context(), "drover/1"))(t))
 		assert.True(t, Must(f.OpenPullRequests(t.Context()))(t)[0].Fork)
 		pr := Must(f.OpenPullRequest(t.Context(), forge.Proposal{Branch: "drover/1", Base: scene.DefaultBranch, Title: "Ours"}))(t)
 		require.NotEqual(t, forked, pr.Number)

@@ -24,7 +24,6 @@ func pullRequests(t *testing.T, x Fixture) {
 			Head: first, Base: scene.DefaultBranch, Open: true, Draft: true}, pr)
 		assert.Equal(t, pr.Number, Must(f.OpenPullRequest(ctx, proposal))(t).Number)
 		assert.Equal(t, []forge.PullHead{{Number: pr.Number, Branch: branch, Head: first, Base: scene.DefaultBranch}}, Must(f.OpenPullRequests(ctx))(t))
-		assert.Empty(t, Must(f.PullRequestsFor(ctx, "drover/10"))(t))
 	})
 
 	t.Run("it is no issue", func(t *testing.T) {
@@ -108,10 +107,9 @@ func pullRequests(t *testing.T, x Fixture) {
 		require.NoError(t, f.DeleteBranch(ctx, branch, late))
 		branches := git.Branches()
 		assert.NotContains(t, branches, branch)
-		prs := Must(f.PullRequestsFor(ctx, branch))(t)
-		require.Len(t, prs, 1)
-		assert.True(t, prs[0].Merged && !prs[0].Open)
-		assert.Equal(t, []string{late, branches[scene.DefaultBranch], x.Bot}, []string{prs[0].Head, prs[0].MergeCommit, prs[0].MergedBy})
+		found := Must(f.PullRequest(ctx, pr.Number))(t)
+		assert.True(t, found.Merged && !found.Open)
+		assert.Equal(t, []string{branch, late, branches[scene.DefaultBranch], x.Bot}, []string{found.Branch, found.Head, found.MergeCommit, found.MergedBy})
 	})
 
 	t.Run("an issue knows the pull requests that mention it", func(t *testing.T) {

@@ -95,12 +95,12 @@ func (f *Forge) address(format string, args ...any) string {
 	return f.apiRoot + apiPath + "/repos/" + f.name.Load().String() + fmt.Sprintf(format, args...)
 }
 
-// pages reads a list to its end, or until it has limit entries if that isn't 0.
+// pages reads a list to its end.
 // Link is often missing and a server may shorten pages, so the end is the total
 // count or an empty page.
-func pages[T any](limit int, read func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
+func pages[T any](read func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
 	var all []T
-	for page := 1; limit == 0 || len(all) < limit; page++ {
+	for page := 1; ; page++ {
 		entries, resp, err := read(sdk.ListOptions{Page: page, PageSize: pageSize})
 		if err != nil {
 			return nil, err
@@ -119,7 +119,7 @@ func rawPages[T any](ctx context.Context, f *Forge, address string, query url.Va
 	if query == nil {
 		query = url.Values{}
 	}
-	return pages(0, func(page sdk.ListOptions) (entries []T, _ *sdk.Response, err error) {
+	return pages(func(page sdk.ListOptions) (entries []T, _ *sdk.Response, err error) {
 		query.Set("page", strconv.Itoa(page.Page))
 		query.Set("limit", strconv.Itoa(page.PageSize))
 		_, err = rest.Call(ctx, f.client, http.MethodGet, address+"?"+query.Encode(), nil, &entries)

@@ -16,7 +16,7 @@ import (
 
 func (f *Forge) items(ctx context.Context, filter sdk.ListIssueOption) ([]forge.Item, error) {
 	api, owner, repo := f.api(ctx)
-	issues, err := pages(0, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
+	issues, err := pages(func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
 		filter.ListOptions = page
 		return api.ListRepoIssues(owner, repo, filter)
 	})

@@ -25,13 +25,13 @@ type labelSet struct {
 
 func (f *Forge) knownLabels(ctx context.Context) (labelSet, error) {
 	api, owner, repo := f.api(ctx)
-	own, err := pages(0, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+	own, err := pages(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
 		return api.ListRepoLabels(owner, repo, sdk.ListLabelsOptions{ListOptions: page})
 	})
 	if err != nil {
 		return labelSet{}, rest.Unseen(*f.name.Load(), err)
 	}
-	shared, err := pages(0, func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+	shared, err := pages(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
 		return api.ListOrgLabels(owner, sdk.ListOrgLabelsOptions{ListOptions: page})
 	})
 	if err != nil && !rest.Hidden(err) {

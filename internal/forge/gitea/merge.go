@@ -46,7 +46,7 @@ func explainRefusal(number int, err error) error {
 	case status.Code != http.StatusMethodNotAllowed:
 		return err
 	case says("try again later"):
-		return because(forge.WhyChecking)
+		return &forge.NotMergeable{Why: forge.WhyChecking, Reason: "Gitea is still checking it for conflicts, or sees one that git does not"}
 	case says("user not allowed"):
 		return &forge.Refusal{Op: fmt.Sprintf("merging pull request %d", number),
 			Cause: fmt.Errorf("%w (%w)", forge.ErrForbidden, status),

@@ -1,21 +1,20 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 
 	sdk "code.gitea.io/sdk/gitea"
 
 	"github.com/drover/drover/internal/forge"
+	"github.com/drover/drover/internal/forge/internal/rest"
 )
 
-const (
-	draftPrefix = "WIP: "
-	// closedSearched bounds the search for a branch's earlier pull requests.
-	closedSearched = 200
-)
+const draftPrefix = "WIP: "
 
 // draftMark matches the prefixes that make a pull request a draft by default.
 var draftMark = regexp.MustCompile(`(?i)^(\s*(WIP:|\[WIP\]))+\s*`)
@@ -44,58 +43,19 @@ func pullRequest(pr *sdk.PullRequest) forge.PullRequest {
 	return result
 }
 
-func (f *Forge) listPulls(ctx context.Context, state sdk.StateType, order string, limit int) ([]*sdk.PullRequest, error) {
-	api, owner, repo := f.api(ctx)
-	prs, err := pages(limit, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return api.ListRepoPullRequests(owner, repo, sdk.ListPullRequestsOptions{ListOptions: page, State: state, Sort: order})
-	})
-	return slices.DeleteFunc(prs, func(pr *sdk.PullRequest) bool { return !whole(pr) }), err
-}
-
-func (f *Forge) listOpen(ctx context.Context) ([]*sdk.PullRequest, error) {
-	return f.listPulls(ctx, sdk.StateOpen, "oldest", 0)
-}
-
-func from(branch string, listed []*sdk.PullRequest) (prs []forge.PullRequest) {
-	for _, pr := range listed {
-		if pr.Head.Name == branch && !fromFork(pr) {
-			prs = append(prs, pullRequest(pr))
-		}
-	}
-	return prs
-}
-
 // OpenPullRequests implements forge.Forge.
 func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) {
-	prs, err := f.listOpen(ctx)
+	api, owner, repo := f.api(ctx)
+	prs, err := pages(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		return api.ListRepoPullRequests(owner, repo, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen, Sort: "oldest"})
+	})
 	var heads []forge.PullHead
 	for _, pr := range prs {
-		heads = append(heads, forge.PullHead{Number: int(pr.Index), Branch: pr.Head.Name, Head: pr.Head.Sha, Base: pr.Base.Name, Fork: fromFork(pr)})
-	}
-	return heads, err
-}
-
-// PullRequestsFor implements forge.Forge.
-func (f *Forge) PullRequestsFor(ctx context.Context, branch string) ([]forge.PullRequest, error) {
-	open, err := f.listOpen(ctx)
-	if err != nil {
-		return nil, err
-	}
-	closed, err := f.listPulls(ctx, sdk.StateClosed, "recentupdate", closedSearched)
-	if err != nil {
-		return nil, err
-	}
-	prs := from(branch, slices.Concat(open, closed))
-	slices.SortFunc(prs, func(a, b forge.PullRequest) int { return b.Number - a.Number })
-	// One that closed between the two reads is in both.
-	prs = slices.CompactFunc(prs, func(a, b forge.PullRequest) bool { return a.Number == b.Number })
-	for i, listed := range prs {
-		// A list leaves out who merged.
-		if prs[i], err = f.PullRequest(ctx, listed.Number); err != nil {
-			return nil, err
+		if whole(pr) {
+			heads = append(heads, forge.PullHead{Number: int(pr.Index), Branch: pr.Head.Name, Head: pr.Head.Sha, Base: pr.Base.Name, Fork: fromFork(pr)})
 		}
 	}
-	return prs, nil
+	return heads, err
 }
 
 // PullRequest implements forge.Forge.
@@ -120,22 +80,23 @@ func (f *Forge) complete(ctx context.Context, pr *sdk.PullRequest) (result forge
 	return result, err
 }
 
-// OpenPullRequest implements forge.Forge.
+// OpenPullRequest implements forge.Forge. Gitea refuses a second one for a branch, so the
+// list, which costs it git calls for each pull request, is read only to adopt the first.
 func (f *Forge) OpenPullRequest(ctx context.Context, proposal forge.Proposal) (forge.PullRequest, error) {
-	open, err := f.listOpen(ctx)
-	if err != nil {
-		return forge.PullRequest{}, err
-	}
-	if pr, found := forge.FirstOpen(from(proposal.Branch, open)); found {
-		return f.PullRequest(ctx, pr.Number)
-	}
 	api, owner, repo := f.api(ctx)
 	pr, _, err := api.CreatePullRequest(owner, repo, sdk.CreatePullRequestOption{Head: proposal.Branch,
 		Base: proposal.Base, Title: titleFor(proposal.Title, proposal.Draft), Body: forge.Fit(proposal.Body)})
-	if err != nil {
+	if err == nil {
+		return f.complete(ctx, pr)
+	}
+	if rest.Status(err).Code != http.StatusConflict {
 		return forge.PullRequest{}, err
 	}
-	return f.complete(ctx, pr)
+	open, listErr := f.OpenPullRequests(ctx)
+	if i := slices.IndexFunc(open, func(pr forge.PullHead) bool { return pr.Branch == proposal.Branch && !pr.Fork }); i >= 0 {
+		return f.PullRequest(ctx, open[i].Number)
+	}
+	return forge.PullRequest{}, cmp.Or(listErr, err)
 }
 
 // EditPullRequest implements forge.Forge.

@@ -20,7 +20,7 @@ var verdicts = map[sdk.ReviewStateType]forge.ReviewState{
 
 func (f *Forge) listReviews(ctx context.Context, number int) ([]*sdk.PullReview, error) {
 	api, owner, repo := f.api(ctx)
-	return pages(0, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+	return pages(func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 		return api.ListPullReviews(owner, repo, int64(number), sdk.ListPullReviewsOptions{ListOptions: page})
 	})
 }

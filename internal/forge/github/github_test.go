@@ -160,7 +160,7 @@ func TestRenamedRepositoryCarriesOn(t *testing.T) {
 	require.NoError(t, f.PutComment(t.Context(), number, status, "After"))
 	assert.Len(t, s.Comments(number), 1)
 	fresh := connect(t, s.URL, s.Token(scene.Bot))
-	assert.Equal(t, "After", must(fresh.PullRequestsFor(t.Context(), "drover/1"))(t)[0].Title)
+	assert.Equal(t, "After", must(fresh.OpenPullRequest(t.Context(), forge.Proposal{Branch: "drover/1", Base: scene.DefaultBranch, Title: "Again"}))(t).Title)
 }
 
 func TestAppTokensAreRenewed(t *testing.T) {

@@ -107,37 +107,30 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 	return heads, err
 }
 
-// PullRequestsFor implements forge.Forge.
-func (f *Forge) PullRequestsFor(ctx context.Context, branch string) ([]forge.PullRequest, error) {
+// openFrom returns the number of the open pull request from a branch of this repository, or zero.
+func (f *Forge) openFrom(ctx context.Context, branch string) (int, error) {
 	// The filter needs the present owner.
 	if _, err := f.repository(ctx); err != nil {
-		return nil, err
+		return 0, err
 	}
 	owner, _ := f.repo()
-	pulls, err := list[pull](ctx, f, f.route("/pulls"), url.Values{"state": {"all"}, "head": {owner + ":" + branch}})
-	if err != nil {
-		return nil, err
-	}
-	var prs []forge.PullRequest
+	pulls, err := list[pull](ctx, f, f.route("/pulls"), url.Values{"state": {stateOpen}, "head": {owner + ":" + branch}})
 	for _, p := range pulls {
-		if p.Head.Ref != branch || p.fromFork() {
-			continue
+		if p.Head.Ref == branch && !p.fromFork() {
+			return p.Number, nil
 		}
-		// A list leaves out who merged, and whether it can be merged.
-		pr, err := f.PullRequest(ctx, p.Number)
-		if err != nil {
-			return nil, err
-		}
-		prs = append(prs, pr)
 	}
-	return prs, nil
+	return 0, err
 }
 
 // OpenPullRequest implements forge.Forge.
 func (f *Forge) OpenPullRequest(ctx context.Context, proposal forge.Proposal) (forge.PullRequest, error) {
-	earlier, err := f.PullRequestsFor(ctx, proposal.Branch)
-	if pr, found := forge.FirstOpen(earlier); found || err != nil {
-		return pr, err
+	earlier, err := f.openFrom(ctx, proposal.Branch)
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	if earlier != 0 {
+		return f.PullRequest(ctx, earlier)
 	}
 	var opened pull
 	_, err = f.call(ctx, http.MethodPost, f.route("/pulls"), gh.NewPullRequest{Head: &proposal.Branch, Base: &proposal.Base,

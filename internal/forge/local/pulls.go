@@ -78,11 +78,6 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 	})
 }
 
-// PullRequestsFor implements forge.Forge.
-func (f *Forge) PullRequestsFor(ctx context.Context, branch string) ([]forge.PullRequest, error) {
-	return query(ctx, f, func(s *state) ([]forge.PullRequest, error) { return s.pullsFor(branch), nil })
-}
-
 // LinkedPullRequests implements forge.Forge.
 func (f *Forge) LinkedPullRequests(ctx context.Context, number int) ([]forge.PullRequest, error) {
 	mention := regexp.MustCompile(fmt.Sprintf(`\B#%d\b`, number))
@@ -96,23 +91,16 @@ func (f *Forge) LinkedPullRequests(ctx context.Context, number int) ([]forge.Pul
 	})
 }
 
-func (s *state) pullsFor(branch string) (prs []forge.PullRequest) {
-	for _, number := range slices.Backward(slices.Sorted(maps.Keys(s.Pulls))) {
-		if p := s.Pulls[number]; p.Branch == branch {
-			prs = append(prs, p.public(number))
-		}
-	}
-	return prs
-}
-
 // OpenPullRequest implements forge.Forge.
 func (f *Forge) OpenPullRequest(ctx context.Context, proposal forge.Proposal) (forge.PullRequest, error) {
 	if err := f.needBare(ctx); err != nil {
 		return forge.PullRequest{}, err
 	}
 	return query(ctx, f, func(s *state) (forge.PullRequest, error) {
-		if pr, found := forge.FirstOpen(s.pullsFor(proposal.Branch)); found {
-			return pr, nil
+		for number, p := range s.Pulls {
+			if pr := p.public(number); pr.Open && pr.Branch == proposal.Branch {
+				return pr, nil
+			}
 		}
 		head, headErr := f.BranchHead(ctx, proposal.Branch)
 		_, baseErr := f.BranchHead(ctx, proposal.Base)

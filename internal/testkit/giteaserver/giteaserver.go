@@ -67,7 +67,7 @@ type Server struct {
 
 // Start starts a Gitea on loopback that stops with the test. It takes seconds,
 // so give each subtest a repository rather than a server.
-func Start(t *testing.T) *Server {
+func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{program: parts.Program(t, "gitea")}
 	// Not t.TempDir, whose parent another user can't enter.
@@ -105,13 +105,13 @@ func (s *Server) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *Server) run(t *testing.T, args ...string) string {
+func (s *Server) run(t testing.TB, args ...string) string {
 	out, err := s.command(t.Context(), args...).CombinedOutput()
 	require.NoError(t, err, "gitea %v: %s", args, out)
 	return string(out)
 }
 
-func (s *Server) serve(t *testing.T) {
+func (s *Server) serve(t testing.TB) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "gitea.log"))
 	require.NoError(t, err)
 	// It outlives t.Context, so that later clean-ups can still reach it.
@@ -144,7 +144,7 @@ func (s *Server) serve(t *testing.T) {
 	}
 }
 
-func (s *Server) healthy(t *testing.T) bool {
+func (s *Server) healthy(t testing.TB) bool {
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/api/healthz", nil)
 	require.NoError(t, err)
 	resp, err := http.DefaultClient.Do(req)
@@ -155,7 +155,7 @@ func (s *Server) healthy(t *testing.T) bool {
 	return resp.StatusCode == http.StatusOK
 }
 
-func freePort(t *testing.T) int {
+func freePort(t testing.TB) int {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())

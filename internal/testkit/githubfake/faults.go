@@ -17,6 +17,7 @@ import (
 type Call struct {
 	Method string
 	Path   string
+	Query  string
 	// Write is true of REST writes, GraphQL mutations and git pushes.
 	Write bool
 	// Git is true of git's own requests.
@@ -118,7 +119,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func describe(r *http.Request, body []byte) Call {
-	call := Call{Method: r.Method, Path: r.URL.Path, Git: !strings.HasPrefix(r.URL.Path, "/api/")}
+	call := Call{Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery, Git: !strings.HasPrefix(r.URL.Path, "/api/")}
 	switch {
 	case call.Git:
 		// Before a large push, git probes with a bare flush packet.

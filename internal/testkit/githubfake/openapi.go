@@ -29,7 +29,12 @@ var shared struct {
 	err  error
 }
 
-func loadDescription(t *testing.T) (spec *description) {
+// loadDescription gives a benchmark none, since checking each call would be most of what it measured.
+func loadDescription(tb testing.TB) (spec *description) {
+	t, isTest := tb.(*testing.T)
+	if !isTest {
+		return nil
+	}
 	t.Run("openapi", func(t *testing.T) {
 		path := filepath.Join(parts.NodeModule(t, "@octokit/openapi"), "generated", "api.github.com.json")
 		shared.once.Do(func() { shared.spec, shared.err = readDescription(path) })

@@ -49,7 +49,7 @@ type Server struct {
 	URL    string
 	APIURL string
 
-	t       *testing.T
+	t       testing.TB
 	spec    *description
 	api     *http.ServeMux
 	storage *httptest.Server
@@ -73,7 +73,7 @@ type Server struct {
 
 // New starts a server that stops with the test. It runs one subtest, "openapi",
 // which is skipped if there is no description to validate against.
-func New(t *testing.T) *Server {
+func New(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{t: t, spec: loadDescription(t), root: t.TempDir(), api: http.NewServeMux(),
 		tokens: map[string]credential{}, roles: map[string]Role{}, repos: map[string]*Repo{},

@@ -19,14 +19,14 @@ import (
 
 // Git is a person's clone of a repository. It is safe for concurrent use.
 type Git struct {
-	t      *testing.T
+	t      testing.TB
 	remote forge.Remote
 	mu     sync.Mutex
 	dir    string
 }
 
 // NewGit returns a clone that fetches whenever it is used.
-func NewGit(t *testing.T, remote forge.Remote) *Git {
+func NewGit(t testing.TB, remote forge.Remote) *Git {
 	return &Git{t: t, remote: remote, dir: t.TempDir()}
 }
 

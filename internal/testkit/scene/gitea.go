@@ -21,7 +21,7 @@ import (
 // Gitea starts a real Gitea, whose repositories are public. The Bot has the
 // least scopes that drover needs, and may not ask who can write: configure
 // trusted_users.
-func Gitea(t *testing.T) *Server {
+func Gitea(t testing.TB) *Server {
 	running := giteaserver.Start(t)
 	s := &Server{Kind: "gitea", APIURL: running.URL + "/api/v1", url: running.URL, dialect: gitea{}, tokens: map[string]string{}}
 	for who, scopes := range map[string][]sdk.AccessTokenScope{
@@ -83,7 +83,7 @@ func (gitea) review(s *Scene, who string, number int, verdict forge.ReviewState,
 // merge waits out Gitea's check for conflicts.
 func (gitea) merge(s *Scene, who string, number int) {
 	_, err := backoff.Retry(s.t.Context(), func() (struct{}, error) {
-		err := s.send("token "+s.Token(who), http.MethodPost, "/repos/"+s.Name+pullRoute(number)+"/merge", map[string]string{"Do": "squash"}, nil)
+		err := s.Try(who, http.MethodPost, pullRoute(number)+"/merge", map[string]string{"Do": "squash"}, nil)
 		if err != nil && !strings.Contains(err.Error(), "try again later") {
 			err = backoff.Permanent(err)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // GitHub starts the GitHub fake. The Bot's calls are the ones it counts and faults.
-func GitHub(t *testing.T) *Server {
+func GitHub(t testing.TB) *Server {
 	fake := githubfake.New(t)
 	return &Server{Kind: "github", APIURL: fake.APIURL, Fake: fake, url: fake.URL, dialect: github{}, tokens: map[string]string{
 		Maintainer: fake.AddUser(githubfake.User{Login: Maintainer, Role: githubfake.Admin}),

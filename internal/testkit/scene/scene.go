@@ -91,12 +91,12 @@ type Scene struct {
 	// FakeRepo is nil for Gitea.
 	FakeRepo *githubfake.Repo
 
-	t    *testing.T
+	t    testing.TB
 	work *Git
 }
 
 // NewRepo creates a repository with files on DefaultBranch, or with no commit for no files.
-func (s *Server) NewRepo(t *testing.T, files Files) *Scene {
+func (s *Server) NewRepo(t testing.TB, files Files) *Scene {
 	t.Helper()
 	name := fmt.Sprint("shop", s.repos.Add(1))
 	scene := &Scene{Server: s, Name: owner + "/" + name, URL: s.url + "/" + owner + "/" + name, t: t}
@@ -110,7 +110,7 @@ func (s *Server) NewRepo(t *testing.T, files Files) *Scene {
 }
 
 // In returns the same repository for a subtest, which its methods then fail.
-func (s *Scene) In(t *testing.T) *Scene {
+func (s *Scene) In(t testing.TB) *Scene {
 	own := *s
 	own.t, own.work = t, NewGit(t, s.work.remote)
 	return &own
@@ -146,7 +146,12 @@ func (s *Scene) Push(branch string, files Files) string { return s.work.Push(bra
 // and decodes the reply into out unless that is nil.
 func (s *Scene) Call(who, method, route string, in, out any) {
 	s.t.Helper()
-	require.NoError(s.t, s.send("token "+s.Token(who), method, "/repos/"+s.Name+route, in, out))
+	require.NoError(s.t, s.Try(who, method, route, in, out))
+}
+
+// Try is Call for a request that may be refused.
+func (s *Scene) Try(who, method, route string, in, out any) error {
+	return s.send("token "+s.Token(who), method, "/repos/"+s.Name+route, in, out)
 }
 
 func (s *Server) send(authorization, method, route string, in, out any) error {
