@@ -47,7 +47,7 @@ func (t *task) merge(ctx context.Context, in MergeInput) (pipeline.MergeTried, e
 		return pipeline.MergeTried{Withdrawn: true}, api.LeaveQueue(ctx, in.Known.PullRequest)
 	}
 	pauses := backoff.NewExponentialBackOff()
-	pauses.MaxInterval = 5 * time.Second
+	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, 5*time.Second
 	tried, err := backoff.Retry(ctx, func() (pipeline.MergeTried, error) {
 		tried, err := t.tryMerge(ctx, api, in)
 		if refusal, ok := errors.AsType[*forge.NotMergeable](err); err == nil || ok && refusal.Why == forge.WhyChecking || errors.Is(err, forge.ErrHeadMoved) {

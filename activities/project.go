@@ -62,7 +62,8 @@ func (t *task) reply(ctx context.Context, api forge.Forge, note pipeline.ForgeNo
 // relabel goes on until a read shows the label, or the next write could miss one that is to be removed.
 func (t *task) relabel(ctx context.Context, api forge.Issues, label pipeline.StateLabel) error {
 	return allowForLag(ctx, func() (bool, error) {
-		issue, err := api.Issue(ctx, t.Issue.Number)
+		look := forge.OneLook(ctx)
+		issue, err := api.Issue(look, t.Issue.Number)
 		if err != nil {
 			return false, err
 		}
@@ -78,6 +79,6 @@ func (t *task) relabel(ctx context.Context, api forge.Issues, label pipeline.Sta
 		if len(add)+len(remove) == 0 {
 			return true, nil
 		}
-		return false, api.SetLabels(ctx, t.Issue.Number, add, remove)
+		return false, api.SetLabels(look, t.Issue.Number, add, remove)
 	})
 }

@@ -19,7 +19,7 @@ import (
 
 // BenchmarkCleanIssue counts all that one webhook sets off, with no poll in between.
 func BenchmarkCleanIssue(b *testing.B) {
-	w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 1h\ngates: [{name: test, run: "+benchGate+"}]", "")
+	w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 1h\n"+gateSetting, "")
 	var before githubfake.Counts
 	var issue ticket
 	for range 2 { // the first fills the caches that all of a repository's issues share
@@ -55,7 +55,7 @@ func BenchmarkModelRunsAfterARestartAndAMovedBase(b *testing.B) {
 // BenchmarkIdleHour runs an hour's polls at forty times the speed. The poller's whole schedule is counted in polls.
 func BenchmarkIdleHour(b *testing.B) {
 	const count, pollsInAnHour = 100, 360
-	w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 250ms\nrequire_approval: [merge]\ngates: [{name: test, run: "+benchGate+"}]", "")
+	w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 250ms\nrequire_approval: [merge]\n"+gateSetting, "")
 	w.repo.Fake.SetQuota(1e9, time.Now().Add(24*time.Hour))
 	label(w.repo, open(w.repo, count)...)
 	w.awaitEntries(pipeline.StageAwaitingReview, count)

@@ -54,11 +54,11 @@ func BenchmarkWebhookToPlanner(b *testing.B) {
 	const rounds = 15
 	started := b.TempDir()
 	planner := scripted.Agent{Planner: fmt.Sprintf(`: >'%s'/"$ISSUE"`, started)}
-	w := newBench(b, scene.Gitea(b), planner, "poll: 1h\nrequire_approval: [plan]\ngates: [{name: test, run: "+benchGate+"}]", "")
+	w := newBench(b, scene.Gitea(b), planner, "poll: 1h\nrequire_approval: [plan]\n"+gateSetting, "")
 	var delays []time.Duration
 	for round := range 1 + rounds {
-		issue := file(w.repo, "Add a note", "")
 		settle()
+		issue := file(w.repo, "Add a note", "")
 		sent := time.Now()
 		require.Equal(b, http.StatusAccepted, deliver(b, w.hookURL(), hookSecret, w.repo, fmt.Sprintf(`"issue": {"number": %d}`, issue.number)))
 		w.awaitEntries(pipeline.StageAwaitingApproval, round+1)
@@ -69,39 +69,39 @@ func BenchmarkWebhookToPlanner(b *testing.B) {
 	addFigure("webhook received to planner started", median(delays[1:]), 0.5, " s", "median of %d on Gitea", rounds)
 }
 
-// perIssueOf100 is left by BenchmarkHundredIssues for BenchmarkThousandIssues.
-var perIssueOf100 float64
-
-// perIssue labels so many issues at once, and gives the time until all have merged, divided among them.
-func perIssue(b *testing.B, count int) float64 {
-	w := newHookedBench(b, scene.Gitea(b), plainBench, "")
-	defer w.serving.stop()
-	issues := open(w.repo, count)
+// landAll labels so many issues at once, and gives the seconds until all have merged.
+func (b *bench) landAll(count int) float64 {
+	defer b.serving.stop()
+	issues := open(b.repo, count)
 	settle()
 	took := timed(func() {
-		label(w.repo, issues...)
-		w.awaitEntries(pipeline.StageMerged, count)
+		label(b.repo, issues...)
+		b.awaitEntries(pipeline.StageMerged, count)
 	})
-	b.ReportMetric(w.serving.usage().cpuSeconds/float64(count), "serve-cpu-s/issue")
-	return took.Seconds() / float64(count)
+	b.t.Logf("%d issues: serve itself used %.2f s of processor for each", count, b.serving.usage().cpuSeconds/float64(count))
+	return took.Seconds()
 }
 
 func BenchmarkHundredIssues(b *testing.B) {
 	const count, maxActive = 100, 4
-	bare := newBareScript(b, scene.Gitea(b))
+	server := scene.Gitea(b)
+	bare := newBareScript(b, server)
 	issues := open(bare.repo, count)
 	settle()
 	script := timed(func() { bare.land(issues, maxActive) }).Seconds()
-	perIssueOf100 = perIssue(b, count)
-	addFigure("100 issues at once, against the bare script", count*perIssueOf100/script, 1.5, "×", "%.0f s and %.0f s", count*perIssueOf100, script)
+	drover := newHookedBench(b, server, plainBench, "").landAll(count)
+	addFigure("100 issues at once on Gitea, against the bare script", drover/script, 1.5, "×", "%.0f s and %.0f s", drover, script)
 }
 
+// BenchmarkThousandIssues uses the GitHub fake, since Gitea's seconds for each merge would hide any growth in drover's own work.
 func BenchmarkThousandIssues(b *testing.B) {
-	if perIssueOf100 == 0 {
-		perIssueOf100 = perIssue(b, 100)
+	each := func(count int) float64 {
+		w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 2s\n"+gateSetting, "")
+		w.repo.Fake.SetQuota(1e9, time.Now().Add(24*time.Hour))
+		return w.landAll(count) / float64(count)
 	}
-	each := perIssue(b, 1000)
-	addFigure("time for each of 1,000 issues, against each of 100", each/perIssueOf100, 1, "×", "%.2f s and %.2f s", each, perIssueOf100)
+	hundred, thousand := each(100), each(1000)
+	addFigure("time for each of 1,000 issues, against each of 100", thousand/hundred, 1, "×", "%.2f s and %.2f s", thousand, hundred)
 }
 
 func BenchmarkLane(b *testing.B) {

@@ -66,7 +66,8 @@ const (
 	benchGate = "test -s README.md"
 	// benchSettings put back the defaults that the tests' usual settings replace.
 	benchSettings = "reviewers: [{name: correctness}, {name: tests}]\nwebhook_secret_env: HOOK_SECRET\n"
-	plainBench    = "poll: 10s\ngates: [{name: test, run: " + benchGate + "}]\n"
+	gateSetting   = "gates: [{name: test, run: " + benchGate + "}]\n"
+	plainBench    = "poll: 10s\n" + gateSetting
 )
 
 // bench is a world whose drover is serving.

@@ -73,6 +73,8 @@ func (r *round) take(item forge.Item) {
 	// Even of a running issue: its label may have been removed and added again, which asks for a new run.
 	if item.Open && item.Labels.Has(r.project.Label) {
 		r.offers[item.Number] = r.now.Add(overlap)
+	} else if _, due := r.offers[item.Number]; due {
+		r.offers[item.Number] = r.now // the label that it waited to see has gone
 	}
 }
 

@@ -114,10 +114,12 @@ func (r *round) wakeDependants(ctx context.Context) error {
 	if r.dependants.IsZero() {
 		return nil
 	}
-	running, err := r.running(ctx, "", "")
-	for id, stage := range running {
-		// One in intake may have read its dependency just before it closed.
-		if stage == pipeline.StageWaitingDeps || stage == pipeline.StageIntake {
+	var err error
+	// One in intake may have read its dependency just before it closed.
+	for _, stage := range []pipeline.Stage{pipeline.StageIntake, pipeline.StageWaitingDeps} {
+		running, listErr := r.running(ctx, "", stage)
+		err = errors.Join(err, listErr)
+		for id := range running {
 			err = errors.Join(err, r.sync(ctx, id))
 		}
 	}
