@@ -9,7 +9,6 @@ import (
 
 	"github.com/drover/drover/internal/forge/syntax"
 	"github.com/drover/drover/internal/pipeline"
-	"github.com/drover/drover/internal/protocol"
 )
 
 // page builds Markdown out of paragraphs.
@@ -27,9 +26,6 @@ func (p *page) list(heading string, items []string) {
 		p.paragraph("%s\n\n- %s", heading, strings.Join(items, "\n- "))
 	}
 }
-
-// Dollars writes an amount of money.
-func Dollars(usd float64) string { return fmt.Sprintf("$%.2f", usd) }
 
 // line makes untrusted text safe as part of one line of Markdown.
 func line(text string, limit int) string {
@@ -92,39 +88,11 @@ func (p *page) explain(s pipeline.Status) {
 func finding(f pipeline.FindingStatus) string {
 	place := ""
 	if f.Path != "" {
-		place = " at " + syntax.Code(strings.TrimSuffix(fmt.Sprintf("%s:%d", f.Path, f.Line), ":0"))
+		place = " at " + syntax.Code(placeOf(f))
 	}
 	text := fmt.Sprintf("**%s** from %s%s: %s", f.ID, syntax.Code(f.Source), place, line(f.Text, 500))
 	if f.FalseClaim != "" {
 		text += " **False claim:** " + line(f.FalseClaim, 300)
 	}
 	return text
-}
-
-// Details is what the Temporal Web UI shows of a running issue.
-func Details(s pipeline.Status) string {
-	var p page
-	p.paragraph("**%s** · %s · round %d · %s", syntax.Code(string(s.State)), line(s.Title, 200), s.Round, Dollars(s.CostUSD))
-	p.explain(s)
-	return withoutMaths(p.String())
-}
-
-var dollarOrCode = regexp.MustCompile("`[^`]*`|\\$")
-
-// withoutMaths keeps the Web UI from reading the text between two dollar signs as a formula.
-func withoutMaths(markdown string) string {
-	return dollarOrCode.ReplaceAllStringFunc(markdown, func(match string) string {
-		if match == "$" {
-			return `\$`
-		}
-		return match
-	})
-}
-
-// RepoDetails is what the Temporal Web UI shows of a repository.
-func RepoDetails(repo string, pause *protocol.Pause) string {
-	if pause == nil {
-		return "Running. Send the `pause` signal to stop paid work."
-	}
-	return withoutMaths(fmt.Sprintf("**Paused** %s\n\n**Next:** `drover resume %s`, or the `resume` signal.", line(pause.Reason, 500), repo))
 }

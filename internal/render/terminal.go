@@ -2,50 +2,12 @@ package render
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
-
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
 	"github.com/drover/drover/internal/pipeline"
 )
-
-// harmless replaces what would drive a terminal.
-func harmless(r rune) rune {
-	switch {
-	case r == '\n', r == '\t':
-		return r
-	case r == '\r':
-		return ' '
-	case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
-		return unicode.ReplacementChar
-	}
-	return r
-}
-
-// Plain makes untrusted text safe to print.
-func Plain(text string) string { return strings.Map(harmless, text) }
-
-// PlainWriter is Plain for a stream. Close flushes it.
-func PlainWriter(w io.Writer) io.WriteCloser { return transform.NewWriter(w, runes.Map(harmless)) }
-
-// OneLine is Plain on one line of at most limit bytes.
-func OneLine(text string, limit int) string {
-	return pipeline.Clip(Plain(strings.Join(strings.Fields(text), " ")), limit)
-}
-
-// Duration writes seconds as people say them.
-func Duration(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	if d >= time.Hour {
-		return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
-	}
-	return d.Round(time.Second).String()
-}
 
 // List is the table of `drover list`.
 func List(summaries []pipeline.Summary) string {
@@ -71,14 +33,6 @@ func (f *fields) add(label string, values ...string) {
 			label = ""
 		}
 	}
-}
-
-func each[T any](items []T, write func(T) string) []string {
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = write(item)
-	}
-	return lines
 }
 
 // Status is the text of `drover status`.
@@ -126,7 +80,7 @@ func Status(s pipeline.Status) string {
 func findingLine(f pipeline.FindingStatus) string {
 	place := ""
 	if f.Path != "" {
-		place = " " + strings.TrimSuffix(fmt.Sprintf("%s:%d", f.Path, f.Line), ":0")
+		place = " " + placeOf(f)
 	}
 	text := fmt.Sprintf("%s [%s] %s%s: %s", f.ID, f.State, f.Source, place, OneLine(f.Text, 160))
 	if f.FalseClaim != "" {
