@@ -112,8 +112,12 @@ func (d Doctor) Examine(ctx context.Context, cfg *config.Config) {
 	if d.ReachTemporal != nil {
 		r.expect("temporal", d.ReachTemporal(ctx), "it answers", "check temporal.address and the TEMPORAL_* variables")
 	}
-	_, err = web.Token(cfg)
-	r.expect("dashboard", err, "for "+cfg.Listen+", it is not open to the network", "mend listen or dashboard_token_env")
+	token, err := web.Token(cfg)
+	access := " takes only this machine's users"
+	if token != "" {
+		access = " asks for the token in " + cfg.DashboardTokenEnv
+	}
+	r.expect("dashboard", err, cfg.Listen+access, "mend listen or dashboard_token_env")
 	if name := cfg.NotifyURLEnv; name != "" {
 		if err := notify.CheckURL(strings.TrimSpace(os.Getenv(name))); err != nil {
 			r.fail("notifications", err, "set "+name+" to the webhook's URL")

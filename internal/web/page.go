@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"go.temporal.io/api/serviceerror"
+
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/render"
@@ -73,11 +75,19 @@ func (d *dashboard) handle(serve func(http.ResponseWriter, *http.Request) error)
 			status, p.Title = http.StatusNotFound, "Not found"
 		} else if _, long := errors.AsType[*http.MaxBytesError](err); long {
 			status, p.Title, p.View = http.StatusRequestEntityTooLarge, "The note is too long", "Put long text in the issue."
+		} else if temporalIsSilent(err) {
+			p.Title = "Temporal does not answer"
 		}
 		if err := d.show(w, status, "error", p); err != nil {
 			slog.Error("the dashboard could not show an error", "error", err)
 		}
 	})
+}
+
+func temporalIsSilent(err error) bool {
+	_, down := errors.AsType[*serviceerror.Unavailable](err)
+	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	return down || late
 }
 
 // tone picks a state's colour.
