@@ -3,23 +3,19 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/user"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
+	"go.temporal.io/api/serviceerror"
 
 	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/pipeline"
-	"github.com/drover/drover/internal/protocol"
-	"github.com/drover/drover/internal/render"
 )
 
 // app is what all commands share.
@@ -62,7 +58,11 @@ func (a *app) look(command *cobra.Command, do func(context.Context, *session) er
 		return err
 	}
 	defer s.close()
-	return do(command.Context(), s)
+	err = do(command.Context(), s)
+	if refused, ok := errors.AsType[*serviceerror.InvalidArgument](err); ok && strings.Contains(refused.Message, "search attribute") {
+		return fmt.Errorf("%w; a namespace gets drover's attributes when `drover serve` or `drover worker` first starts on it", err)
+	}
+	return err
 }
 
 // lookAt is look for a command that is about one issue.
@@ -78,60 +78,6 @@ func (a *app) lookAt(command *cobra.Command, arg string, do func(context.Context
 		return err
 	})
 }
-
-// parseIssue reads REPO#NUMBER or an issue's URL. A repository need not be configured: a task file's is not.
-func parseIssue(cfg *config.Config, arg string) (pipeline.IssueID, error) {
-	if strings.Contains(arg, "://") {
-		repo, number, err := cfg.RepoByIssueURL(arg)
-		if err != nil {
-			return pipeline.IssueID{}, usageError{err}
-		}
-		return pipeline.IssueID{Repo: repo.Name, Number: number}, nil
-	}
-	issue, err := protocol.ParseIssueID(arg)
-	if err != nil {
-		return issue, usageError{err}
-	}
-	if repo, err := cfg.Repo(issue.Repo); err == nil {
-		issue.Repo = repo.Name
-	}
-	return issue, nil
-}
-
-// printer gives a command its --json flag.
-type printer struct{ json bool }
-
-func newPrinter(command *cobra.Command) *printer {
-	p := &printer{}
-	command.Flags().BoolVar(&p.json, "json", false, "print JSON")
-	return p
-}
-
-// print writes the value as JSON if that was asked for, and else the text.
-func (p *printer) print(value any, text string) error {
-	if !p.json {
-		_, err := io.WriteString(os.Stdout, text)
-		return err
-	}
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
-
-// rawOutput is where logs and diffs go: as they are into a pipe, and unable to drive a terminal.
-func rawOutput() io.WriteCloser {
-	if onTerminal() {
-		return render.PlainWriter(os.Stdout)
-	}
-	return unclosed{os.Stdout}
-}
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }
 
 // whoAmI names the person at the keyboard, for the record of decisions.
 func whoAmI() string {

@@ -2,15 +2,12 @@ package main
 
 import (
 	"context"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/client"
-	"github.com/drover/drover/internal/config"
-	"github.com/drover/drover/internal/datadir"
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/render"
 )
@@ -47,6 +44,14 @@ func addCompletions(a *app, command *cobra.Command) {
 	}
 }
 
+// requireShell makes an unknown shell a wrong call. By itself cobra would print help, for the shell to run.
+func requireShell(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+	}
+}
+
 type choices func(context.Context) []cobra.Completion
 
 func anyArgument(list choices, directive cobra.ShellCompDirective) cobra.CompletionFunc {
@@ -76,7 +81,10 @@ func (a *app) repoNames(context.Context) []cobra.Completion {
 // issueNames asks only a Temporal that is already up, since a key press must not start one.
 func (a *app) issueNames(ctx context.Context) (names []cobra.Completion) {
 	cfg, err := a.loadConfig()
-	if err != nil || !usesExternalTemporal(cfg) && !hosted(cfg) {
+	if err != nil {
+		return nil
+	}
+	if _, hosted := currentHost(cfg); !hosted && !usesExternalTemporal(cfg) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -91,15 +99,4 @@ func (a *app) issueNames(ctx context.Context) (names []cobra.Completion) {
 		names = append(names, cobra.CompletionWithDesc(render.OneLine(run.Issue, 250), string(run.State)+": "+render.OneLine(run.Title, 60)))
 	}
 	return names
-}
-
-func hosted(cfg *config.Config) bool {
-	if _, err := os.Stat(cfg.DataDir); err != nil {
-		return false
-	}
-	dir, err := datadir.Open(cfg.DataDir)
-	if err == nil {
-		_, err = dir.CurrentHost()
-	}
-	return err == nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,9 @@ func newDecide(a *app, kind pipeline.DecisionKind) *cobra.Command {
 		if math.IsNaN(decision.BudgetUSD) || math.IsInf(decision.BudgetUSD, 0) || command.Flags().Changed("budget") && decision.BudgetUSD <= 0 {
 			return usagef("--budget is the issue's new total in US dollars, such as 40")
 		}
+		if kind == pipeline.Steer && strings.TrimSpace(decision.Note) == "" {
+			return usagef("steer needs the guidance, as -m NOTE")
+		}
 		return a.lookAt(command, args[0], func(ctx context.Context, s *session, issue pipeline.IssueID) error {
 			decision.Note = s.site.Redactor().String(decision.Note)
 			decided, err := s.client.Decide(ctx, issue, decision)
@@ -52,7 +56,8 @@ func newDecide(a *app, kind pipeline.DecisionKind) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := reportDecision(out, issue.String(), decided); err != nil {
+			accepted, refusal := verdictOn(issue.String(), decided)
+			if err := errors.Join(out.print(decided, accepted), refusal); err != nil {
 				return err
 			}
 			switch {
@@ -77,10 +82,10 @@ func awaitWindingUp(ctx context.Context, s *session, issue pipeline.IssueID) {
 	}
 }
 
-// reportDecision says whether a decision was accepted. A refusal fails the command.
-func reportDecision(out *printer, subject string, decided pipeline.Decided) error {
-	if decided.Refused == "" {
-		return out.print(decided, fmt.Sprintf("%s: %s accepted\n", subject, decided.Kind))
+// verdictOn words a decision: as a line if it was accepted, and else as an error.
+func verdictOn(subject string, decided pipeline.Decided) (accepted string, refusal error) {
+	if decided.Refused != "" {
+		return "", fmt.Errorf("%s: %s refused: %s", subject, decided.Kind, render.Plain(decided.Refused))
 	}
-	return errors.Join(out.print(decided, ""), fmt.Errorf("%s: %s refused: %s", subject, decided.Kind, render.Plain(decided.Refused)))
+	return fmt.Sprintf("%s: %s accepted\n", subject, decided.Kind), nil
 }

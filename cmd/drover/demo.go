@@ -11,9 +11,10 @@ import (
 
 	"github.com/drover/drover/internal/demo"
 	"github.com/drover/drover/internal/git"
+	"github.com/drover/drover/internal/protocol"
 )
 
-func newDemo(*app) *cobra.Command {
+func newDemo() *cobra.Command {
 	var exit bool
 	command := &cobra.Command{
 		Use:   "demo",
@@ -26,6 +27,7 @@ func newDemo(*app) *cobra.Command {
 }
 
 func runDemo(ctx context.Context, exit bool) error {
+	// Making the sample repository needs git before any worker does.
 	if err := git.CheckVersion(ctx); err != nil {
 		return err
 	}
@@ -67,7 +69,7 @@ func demoIn(ctx context.Context, dir string, exit bool) error {
 	}
 	fmt.Println("This is the real pipeline (Temporal, git, gates, receipts) on a sample repository.")
 	fmt.Println("The agent is scripted: it calls no model, and so needs no key, network or sandbox.")
-	return serve(ctx, cfg, "demo", t.give)
+	return serve(ctx, cfg, sessionOptions{command: "demo", queues: protocol.Queues()}, t.give)
 }
 
 // programName is how the user can start this same binary from any folder.

@@ -118,7 +118,7 @@ func (t *tour) tell(ctx context.Context, story demo.Story, heading string, want 
 	const longestStart = 5 * time.Minute
 	starting, cancel := context.WithTimeout(ctx, longestStart)
 	defer cancel()
-	if status, err = t.await(starting, func(s pipeline.Status) bool { return s.Title != "" || s.State.Stopped() }); err != nil {
+	if status, err = t.await(starting, func(pipeline.Status) bool { return true }); err != nil {
 		return status, fmt.Errorf("waiting for %s to start: %w", t.issue, err)
 	}
 	return t.follow(ctx, status, want)
@@ -136,6 +136,7 @@ func (t *tour) follow(ctx context.Context, status pipeline.Status, want pipeline
 	return status, nil
 }
 
+// await waits until the issue has a run, and its status meets the condition.
 func (t *tour) await(ctx context.Context, condition func(pipeline.Status) bool) (pipeline.Status, error) {
 	for {
 		status, err := t.session.client.Status(ctx, t.issue)

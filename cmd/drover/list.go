@@ -18,14 +18,17 @@ func newList(a *app) *cobra.Command {
 	var filter client.Filter
 	command := &cobra.Command{Use: "list", Short: "List issues, those that need a person first", Args: cobra.NoArgs}
 	flags, out := command.Flags(), newPrinter(command)
-	flags.StringVar(&filter.Repo, "repo", "", "only this repository")
-	state := flags.String("state", "", "only issues in this state")
+	flags.StringVar(&filter.Repo, "repo", "", "only this `REPO`")
+	state := flags.String("state", "", "only runs in this `STATE`")
 	flags.BoolVar(&filter.Open, "open", false, "leave out those that have ended")
-	flags.IntVar(&filter.Limit, "limit", 0, "at most this many (default all)")
+	flags.IntVar(&filter.Limit, "limit", 0, "read only the newest `N` runs, open ones first (default all)")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		filter.State = pipeline.Stage(strings.ToLower(*state))
 		if filter.State != "" && !slices.Contains(pipeline.Stages(), filter.State) {
 			return usagef("--state: %q is no state; choose from %v", *state, pipeline.Stages())
+		}
+		if filter.Limit < 0 {
+			return usagef("--limit is a number of runs, such as 20")
 		}
 		return a.look(command, func(ctx context.Context, s *session) error {
 			if repo, err := s.site.Config().Repo(filter.Repo); err == nil {

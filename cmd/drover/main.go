@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +40,9 @@ func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal drains. The second one kills, and loses only what came after the last checkpoint.
-	context.AfterFunc(ctx, stop)
+	// timeout(1) sends its one signal twice, to the process and to its group, so an echo does not count.
+	const echo = 100 * time.Millisecond
+	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
 	os.Exit(execute(ctx, os.Args[1:]))
 }
 
@@ -89,14 +92,15 @@ func newRoot(a *app) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Set up and run", newDemo(a), newInit(a), newDoctor(a), newServe(a), newWorker(a), newRun(a))
+	group("Set up and run", newDemo(), newInit(a), newDoctor(a), newServe(a), newWorker(a), newRun(a))
 	group("Look", newList(a), newStatus(a), newLogs(a), newDiff(a), newVerify(a), newReplay(a), newReport(a), newLessons(a))
 	var decisions []*cobra.Command
 	for _, kind := range pipeline.DecisionKinds() {
 		decisions = append(decisions, newDecide(a, kind))
 	}
 	group("Decide", append(decisions, newPause(a), newResume(a))...)
-	root.AddCommand(newSchema(a), newVersion(a))
+	root.AddCommand(newSchema(), newVersion())
 	addCompletions(a, root)
+	requireShell(root)
 	return root
 }

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/protocol"
 )
@@ -34,47 +33,39 @@ func newRepoDecision(a *app, kind pipeline.DecisionKind, help string) *cobra.Com
 				return err
 			}
 			decision.Note = s.site.Redactor().String(decision.Note)
-			var refusals []error
-			for _, repo := range repos {
-				decided, err := s.client.DecideRepo(ctx, repo, decision)
-				if err != nil {
-					return err
-				}
-				if err := reportDecision(out, repo, decided); err != nil {
-					refusals = append(refusals, err)
-				}
-			}
-			// Among many, those that were already so are no failure.
-			if len(refusals) == len(repos) {
-				return errors.Join(refusals...)
-			}
-			for _, refusal := range refusals {
-				fmt.Fprintln(os.Stderr, refusal)
-			}
-			return nil
+			return decideRepos(ctx, s.client, repos, decision, out)
 		})
 	}
 	return command
 }
 
-// chooseRepos is the repository that was named, or all that are configured.
-func chooseRepos(cfg *config.Config, args []string) ([]string, error) {
-	if len(args) == 1 {
-		repo, err := cfg.Repo(args[0])
-		switch {
-		case err == nil:
-			return []string{repo.Name}, nil
-		case strings.HasPrefix(args[0], "local/"): // a task file's repository is in no config
-			return args, nil
+// repoDecided is one entry in the JSON of `drover pause` and `drover resume`.
+type repoDecided struct {
+	Repo string `json:"repo"`
+	pipeline.Decided
+}
+
+// decideRepos says what was decided even if a later repository could not be reached.
+func decideRepos(ctx context.Context, c *client.Client, repos []string, decision pipeline.Decision, out *printer) error {
+	answers, text := []repoDecided{}, ""
+	var refusals []error
+	for _, repo := range repos {
+		decided, err := c.DecideRepo(ctx, repo, decision)
+		if err != nil {
+			return errors.Join(out.print(answers, text), err)
 		}
-		return nil, usageError{err}
+		accepted, refusal := verdictOn(repo, decided)
+		answers, text = append(answers, repoDecided{repo, decided}), text+accepted
+		if refusal != nil {
+			refusals = append(refusals, refusal)
+		}
 	}
-	var names []string
-	for _, repo := range cfg.Repos {
-		names = append(names, repo.Name)
+	if err := out.print(answers, text); err != nil || len(refusals) == len(repos) {
+		return errors.Join(append(refusals, err)...)
 	}
-	if len(names) == 0 {
-		return nil, usagef("no repository is configured; name one, or give --config")
+	// Among many, those that were already so are no failure.
+	for _, refusal := range refusals {
+		fmt.Fprintln(os.Stderr, refusal)
 	}
-	return names, nil
+	return nil
 }

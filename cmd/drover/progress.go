@@ -22,9 +22,8 @@ const progressEvery = 400 * time.Millisecond
 type progress struct {
 	out  io.Writer
 	live bool
-	// prefix tells issues apart where several share the output.
-	prefix string
 
+	heading  string
 	visits   int
 	lastAt   time.Time
 	reason   string
@@ -45,7 +44,6 @@ func newProgress(json bool) *progress {
 // follow shows an issue until it ends or stops for a person.
 func (p *progress) follow(ctx context.Context, c *client.Client, issue pipeline.IssueID, status pipeline.Status) (pipeline.Status, error) {
 	defer p.clearLive()
-	p.printf("%s  %s", status.Issue, render.OneLine(status.Title, 100))
 	for p.show(status); !status.State.Ended() && !status.State.Stopped(); p.show(status) {
 		select {
 		case <-time.After(progressEvery):
@@ -65,6 +63,16 @@ func (p *progress) follow(ctx context.Context, c *client.Client, issue pipeline.
 }
 
 func (p *progress) show(s pipeline.Status) {
+	defer p.drawLive(s)
+	// The title comes with the first look at the forge. If that fails or is slow, there is something to say without it.
+	const longestLook = 3 // seconds
+	if s.Title == "" && s.State == pipeline.StageIntake && s.Seconds < longestLook {
+		return
+	}
+	if heading := s.Issue + "  " + render.OneLine(s.Title, 100); heading != p.heading {
+		p.heading = heading
+		p.printf("%s", heading)
+	}
 	for _, f := range s.Findings {
 		if f.State == pipeline.Open && p.findings[f.ID] != pipeline.Open {
 			p.printf("%9s  %s from %s: %s", "", f.ID, f.Source, render.OneLine(f.Text, 110))
@@ -91,7 +99,6 @@ func (p *progress) show(s pipeline.Status) {
 		}
 	}
 	p.reason = s.Reason
-	p.drawLive(s)
 }
 
 // firstUnseen goes by count, and by time once a long path has begun to drop its oldest entries.
@@ -105,7 +112,7 @@ func (p *progress) firstUnseen(timeline []pipeline.Visit) int {
 
 func (p *progress) printf(format string, args ...any) {
 	p.clearLive()
-	_, _ = fmt.Fprintln(p.out, p.prefix+strings.TrimRight(fmt.Sprintf(format, args...), " "))
+	_, _ = fmt.Fprintln(p.out, strings.TrimRight(fmt.Sprintf(format, args...), " "))
 }
 
 func (p *progress) clearLive() {

@@ -51,7 +51,7 @@ func (s *session) reload(ctx context.Context) {
 			slog.Error("a repository that is new may not be polled; reload again", "error", err)
 		}
 	}
-	warnOfSandboxes(ctx, s)
+	s.warnOfSandboxes(ctx)
 	slog.Info("configuration reloaded", "file", cfg.Path, "repos", len(cfg.Repos))
 }
 

@@ -39,7 +39,7 @@ func newReplay(a *app) *cobra.Command {
 			return printReplay(out, history)
 		case !errors.Is(err, fs.ErrNotExist):
 			return usageError{err}
-		case !strings.Contains(args[0], "#") && !strings.Contains(args[0], "://"):
+		case !looksLikeIssue(args[0]):
 			return usagef("%s is neither a file nor an issue; an issue is written like acme/api#42", args[0])
 		}
 		return a.lookAt(command, args[0], func(ctx context.Context, s *session, issue pipeline.IssueID) error {

@@ -18,7 +18,7 @@ import (
 func newReport(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "report", Short: "Show outcomes, cost, time and what keeps failing", Args: cobra.NoArgs}
 	flags, out := command.Flags(), newPrinter(command)
-	repo := flags.String("repo", "", "only this repository")
+	repo := flags.String("repo", "", "only this `REPO`")
 	when := flags.String("since", "", "only runs started since `WHEN`: an age such as 30d, or a date such as 2026-01-31")
 	asCSV := flags.Bool("csv", false, "print CSV")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +29,7 @@ func newRun(a *app) *cobra.Command {
 	flags, out := command.Flags(), newPrinter(command)
 	flags.StringVar(&task.Dir, "repo", ".", "the repository `DIR` of a task file")
 	flags.StringArrayVar(&task.Gates, "gate", nil, "a `CMD` that a task's change must pass; may be repeated")
-	flags.StringVar(&task.Agent, "agent", "", "the agent for a task: claude, codex, or the name of a configured one")
+	flags.StringVar(&task.Agent, "agent", "", "the `AGENT` for a task: claude, codex, or the name of a configured one")
 	flags.StringVar(&task.Sandbox, "sandbox", "", "the sandbox `KIND`: auto, docker, bwrap or host")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -58,10 +57,8 @@ func newRun(a *app) *cobra.Command {
 }
 
 func isTaskFile(arg string) bool {
-	if _, err := os.Stat(arg); err == nil {
-		return true
-	}
-	return !strings.Contains(arg, "#") && !strings.Contains(arg, "://")
+	_, err := os.Stat(arg)
+	return err == nil || !looksLikeIssue(arg)
 }
 
 func (a *app) prepareIssue(arg, sandboxKind string) (*config.Config, protocol.IssueInput, error) {
@@ -92,7 +89,7 @@ func run(ctx context.Context, cfg *config.Config, in protocol.IssueInput, out *p
 	defer s.close()
 
 	progress := newProgress(out.json)
-	status, err := start(ctx, s.client, in)
+	status, err := s.start(ctx, in)
 	if err == nil {
 		status, err = progress.follow(ctx, s.client, issue, status)
 	}
@@ -118,8 +115,8 @@ func run(ctx context.Context, cfg *config.Config, in protocol.IssueInput, out *p
 }
 
 // start begins a run of the issue, or joins the one that is open.
-func start(ctx context.Context, c *client.Client, in protocol.IssueInput) (pipeline.Status, error) {
-	issue := in.ID()
+func (s *session) start(ctx context.Context, in protocol.IssueInput) (pipeline.Status, error) {
+	c, issue := s.client, in.ID()
 	status, err := c.Status(ctx, issue)
 	switch {
 	case errors.Is(err, client.ErrNoWorkflow):
@@ -128,6 +125,16 @@ func start(ctx context.Context, c *client.Client, in protocol.IssueInput) (pipel
 	case status.State.Ended():
 		if err := c.AwaitClose(ctx, issue); err != nil {
 			return status, err
+		}
+		if status.State != pipeline.StageMerged {
+			break
+		}
+		// A new run would end at once as closed, and take the merge's place in `status`, `list` and `report`.
+		if open, err := s.isOpen(ctx, issue); err != nil {
+			return status, fmt.Errorf("%s is merged already, and the forge did not say whether it was reopened: %w", issue, err)
+		} else if !open {
+			fmt.Fprintln(os.Stderr, "drover: it is merged already; reopen the issue to start another run")
+			return status, nil
 		}
 	default:
 		if in.Sandbox != "" {
@@ -139,4 +146,17 @@ func start(ctx context.Context, c *client.Client, in protocol.IssueInput) (pipel
 		return status, err
 	}
 	return c.Status(ctx, issue)
+}
+
+func (s *session) isOpen(ctx context.Context, issue pipeline.IssueID) (bool, error) {
+	project, err := s.site.Project(issue.Repo, "")
+	if err != nil {
+		return false, err
+	}
+	api, err := project.API()
+	if err != nil {
+		return false, err
+	}
+	found, err := api.Issue(ctx, issue.Number)
+	return found.Open, err
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/drover/drover/internal/config"
 )
 
-func newSchema(*app) *cobra.Command {
+func newSchema() *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of drover.yaml, for editors",

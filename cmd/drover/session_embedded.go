@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 
 	temporalclient "go.temporal.io/sdk/client"
 
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/datadir"
 	"github.com/drover/drover/internal/embedded"
 	"github.com/drover/drover/internal/protocol"
@@ -36,7 +38,7 @@ func (s *session) openEmbedded(ctx context.Context) error {
 			return err
 		}
 	case host.AllWorkers && s.serves():
-		return fmt.Errorf("`drover %s` (pid %d) is already serving %s; stop it, or set another data_dir", host.Command, host.PID, s.site.Dir.Root())
+		return alreadyServed(s.site.Config(), host)
 	default:
 		s.host = host
 	}
@@ -53,6 +55,23 @@ func (s *session) openEmbedded(ctx context.Context) error {
 	defer s.mu.Unlock()
 	s.background.Go(func() { s.takeOver(ctx) })
 	return s.startWorkers(ctx, true, host.AllWorkers)
+}
+
+// currentHost tells of the process that runs Temporal on the data directory, if there is one. It creates no directory.
+func currentHost(cfg *config.Config) (datadir.HostInfo, bool) {
+	if _, err := os.Stat(cfg.DataDir); err != nil {
+		return datadir.HostInfo{}, false
+	}
+	dir, err := datadir.Open(cfg.DataDir)
+	if err != nil {
+		return datadir.HostInfo{}, false
+	}
+	host, err := dir.CurrentHost()
+	return host, err == nil
+}
+
+func alreadyServed(cfg *config.Config, host datadir.HostInfo) error {
+	return fmt.Errorf("`drover %s` (pid %d) is already serving %s; stop it, or set another data_dir", host.Command, host.PID, cfg.DataDir)
 }
 
 // serves reports whether this process is the one that others may leave all work to.

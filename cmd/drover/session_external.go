@@ -17,6 +17,7 @@ import (
 
 	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/pipeline"
 	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/workers"
 )
@@ -56,6 +57,7 @@ func (s *session) openExternal(ctx context.Context) error {
 	return s.startWorkers(ctx, served, served)
 }
 
+// unreachable keeps the cause and the cure apart too, for the doctor.
 func unreachable(options temporalclient.Options, err error) error {
 	next := "check the address, and TEMPORAL_TLS, TEMPORAL_TLS_SERVER_CA_CERT_PATH and TEMPORAL_TLS_CLIENT_CERT_PATH or the profile"
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
@@ -63,7 +65,8 @@ func unreachable(options temporalclient.Options, err error) error {
 	} else if client.Forbidden(err) {
 		next = "check TEMPORAL_API_KEY or the client certificate, and its rights in the namespace " + options.Namespace
 	}
-	return fmt.Errorf("reaching Temporal at %s: %w; %s", options.HostPort, err, next)
+	failure := &pipeline.Failure{Cause: fmt.Sprintf("reaching Temporal at %s: %s", options.HostPort, strings.TrimSuffix(err.Error(), ".")), Cure: next}
+	return fmt.Errorf("%w; %s", failure, next)
 }
 
 // served reports whether a daemon is polling the control queue.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/drover/drover/internal/telemetry"
 )
@@ -20,12 +19,9 @@ func (s *session) startTelemetry(ctx context.Context) (err error) {
 		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 		s.logger = slog.New(slog.DiscardHandler)
 	}
-	options := telemetry.Options{Version: version, Redact: s.site.Redact, Logger: s.logger}
+	options := telemetry.Options{Version: buildVersion(), Redact: s.site.Redact, Logger: s.logger}
 	for _, repo := range s.site.Config().Repos {
 		options.Repos = append(options.Repos, repo.Name)
-	}
-	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
-		options.Version = build.Main.Version
 	}
 	if s.telemetry, err = telemetry.Start(ctx, options); err != nil {
 		return err

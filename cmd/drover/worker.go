@@ -2,14 +2,8 @@ package main
 
 import (
 	"log/slog"
-	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/drover/drover/internal/git"
-	"github.com/drover/drover/internal/protocol"
 )
 
 func newWorker(a *app) *cobra.Command {
@@ -30,50 +24,31 @@ func newWorker(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := git.CheckVersion(ctx); err != nil {
-				return err
+			var probes *endpoint
+			if address != "" {
+				if probes, err = listen(ctx, "--listen", address); err != nil {
+					return err
+				}
+				defer probes.close()
 			}
-			s, err := openSession(ctx, cfg, sessionOptions{command: "worker", queues: queues})
+			s, err := openDaemon(ctx, cfg, sessionOptions{command: "worker", queues: queues})
 			if err != nil {
 				return err
 			}
 			defer s.close()
-			warnOfSandboxes(ctx, s)
 			ready := slog.With("queues", queues)
-			if address != "" {
-				probes := http.NewServeMux()
-				probes.HandleFunc("GET /healthz", s.health)
-				probes.Handle("GET /metrics", s.telemetry.Handler())
-				server, bound, err := listen(ctx, "--listen", address, probes)
-				if err != nil {
-					return err
-				}
-				defer func() { _ = server.Close() }()
-				ready = ready.With("listen", "http://"+bound)
+			if probes != nil {
+				probes.routes.HandleFunc("GET /healthz", s.health)
+				probes.routes.Handle("GET /metrics", s.telemetry.Handler())
+				defer probes.serve()()
+				ready = ready.With("listen", probes.url())
 			}
 			ready.Info("ready")
 			s.stayUp(ctx, hangups)
 			return nil
 		},
 	}
-	command.Flags().StringSliceVar(&names, "queues", []string{"control", "agents", "gates"}, "the task queues to serve")
+	command.Flags().StringSliceVar(&names, "queues", []string{"control", "agents", "gates"}, "the task `QUEUES` to serve")
 	command.Flags().StringVar(&address, "listen", "", "serve /healthz and /metrics at this `ADDRESS`, such as 127.0.0.1:8421")
 	return command
-}
-
-func parseQueues(names []string) ([]protocol.Queue, error) {
-	var queues []protocol.Queue
-	for _, name := range names {
-		queue := protocol.Queue("drover-" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "drover-"))
-		if !slices.Contains(protocol.Queues(), queue) {
-			return nil, usagef("--queues: %q is no queue; choose from control, agents and gates", name)
-		}
-		if !slices.Contains(queues, queue) {
-			queues = append(queues, queue)
-		}
-	}
-	if len(queues) == 0 {
-		return nil, usagef("--queues is empty; choose from control, agents and gates")
-	}
-	return queues, nil
 }
