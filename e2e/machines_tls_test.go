@@ -1,7 +1,12 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -11,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/protocol"
+	"github.com/drover/drover/internal/setup"
 	"github.com/drover/drover/internal/testkit/cluster"
 	"github.com/drover/drover/internal/testkit/parts"
 	"github.com/drover/drover/internal/testkit/scene"
@@ -43,7 +50,17 @@ func workBehindTLS(t *testing.T, server cluster.Temporal) {
 		assert.NotContains(t, refused.stderr, front.APIKey, name)
 	}
 
-	byKey := newDrover(t, shared+fmt.Sprintf("temporal: {address: %q, namespace: %s}\n", front.Address, hostedNamespace), w.repo.Env(), ca, key)
+	assertVerdict(t, doctorsReport(newDrover(t, shared, address, ca, key, "TEMPORAL_NAMESPACE=acme"))["temporal"], setup.Failed, "namespace create")
+
+	line, cutLine := relay(t, front.Address)
+	byKey := newDrover(t, shared+fmt.Sprintf(`temporal: {address: %q, namespace: %s, ui_url: "https://temporal.example.test/"}
+listen: 0.0.0.0:0
+dashboard_token_env: DASHBOARD_TOKEN
+`, line, hostedNamespace), w.repo.Env(), ca, key, "DASHBOARD_TOKEN="+dashboardToken)
+	// The repository has no label yet, so the doctor as a whole fails.
+	checks := doctorsReport(byKey)
+	assertVerdict(t, checks["temporal"], setup.Passed, "answers")
+	assertVerdict(t, checks["dashboard"], setup.Passed, "DASHBOARD_TOKEN")
 	refused := byKey.try("serve")
 	require.Equal(t, 1, refused.exit)
 	_, command, printed := strings.Cut(refused.stderr, "\n  temporal ")
@@ -68,4 +85,48 @@ func workBehindTLS(t *testing.T, server cluster.Temporal) {
 	byProfile.start("worker", "--queues", "agents,gates").awaitOutput(" ready ")
 	serving.awaitOutput(" state=merged ")
 	assert.Equal(t, pipeline.StageMerged, decode[pipeline.Status](t, byCertificate.run("status", issue.id, "--json")).State)
+
+	dashboard, page := readyURL(serving), protocol.IssuePath("issues", byKey.id(issue.id))
+	code, _ := askDashboard(t, dashboard+page, "", "Host", "drover.example.test")
+	assert.Equal(t, http.StatusUnauthorized, code)
+	_, html := askDashboard(t, dashboard+page, "", "Host", "drover.example.test", "Authorization", "Bearer "+dashboardToken)
+	assert.Contains(t, html, `href="https://temporal.example.test/namespaces/`+hostedNamespace+"/workflows/"+url.PathEscape(issue.id)+`"`)
+
+	code, _ = askDashboard(t, dashboard+"/healthz", "")
+	assert.Equal(t, http.StatusOK, code)
+	cutLine()
+	eventually(t, func() bool {
+		code, _ = askDashboard(t, dashboard+"/healthz", "")
+		return code == http.StatusServiceUnavailable
+	}, func() string { return fmt.Sprint("/healthz to fail without Temporal, and it answers ", code) })
+}
+
+// relay passes connections on to an address, until it is cut.
+func relay(t *testing.T, to string) (address string, cut func()) {
+	ctx, cut := context.WithCancel(context.Background())
+	t.Cleanup(cut)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	pass := func(from, to net.Conn) {
+		context.AfterFunc(ctx, func() { _ = from.Close() })
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			far, err := new(net.Dialer).DialContext(ctx, "tcp", to)
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			go pass(near, far)
+			go pass(far, near)
+		}
+	}()
+	return listener.Addr().String(), cut
 }

@@ -104,3 +104,26 @@ func TestEachNeedForAPersonIsToldOnce(t *testing.T) {
 	assert.Equal(t, []string{"needs_person blocked", "needs_person awaiting_approval", paused, paused}, told)
 	assert.Contains(t, hook.await(3)[2].Text, "release freeze")
 }
+
+func TestAPauseByTheBreakerIsTold(t *testing.T) {
+	t.Parallel()
+	hook := &chatHook{t: t}
+	server := httptest.NewServer(hook)
+	t.Cleanup(server.Close)
+	w := newWorld(t, scene.GitHub(t), nil, scripted.Agent{Planner: `echo "the licence server is down" >&2; exit 1`}, "")
+	w.env = append(w.env, "CHAT_URL="+server.URL)
+	w.configure(w.settings("limits: {same_error: 1}") + "notify_url_env: CHAT_URL\n")
+	for range 3 {
+		file(w.repo, "Any issue", "")
+	}
+	w.serve()
+
+	// Each of the issues is told of too, in any order.
+	pauses := slices.DeleteFunc(hook.await(4), func(m notify.Message) bool { return m.Notice.Event != protocol.RepoPaused })
+	require.Len(t, pauses, 1)
+	for _, said := range []string{w.repo.Name + " is paused", "licence server", "drover resume " + w.repo.Name} {
+		assert.Contains(t, pauses[0].Text, said)
+	}
+	resumed := decode[[]struct{ Repo, Kind, Refused string }](t, w.run("resume", "--json"))
+	assert.Equal(t, []struct{ Repo, Kind, Refused string }{{w.repo.Name, "resume", ""}}, resumed)
+}

@@ -49,7 +49,7 @@ func TestATaskRunsOnACloneOfThisRepository(t *testing.T) {
 	output := d.run(taskArgs(clone, "--gate", "go test -vet=off -short ./internal/redact")...)
 
 	assert.NotContains(t, output, "\x1b", "a pipe gets plain lines")
-	assert.Regexp(t, `(?s)build\n.*F1 from gate:.*apply\n.*delivered\n`, output)
+	assert.Regexp(t, `(?s)local/drover#1  Do the thing\n.*build\n.*F1 from gate:.*apply\n.*delivered\n`, output)
 	assert.Equal(t, "internal/redact/NOTE", clone.Git("diff", "--name-only", "my-work", "drover/1"))
 	assert.Equal(t, "Do the thing", clone.Git("log", "-1", "--format=%s", "drover/1"))
 	assert.Equal(t, head, clone.Head())
@@ -151,9 +151,18 @@ func TestRunWorksOnlyItsOwnIssueWithOrWithoutServe(t *testing.T) {
 
 	beside := unlabelled()
 	assert.Contains(t, w.run("run", fmt.Sprintf("%s/issues/%d", w.repo.URL, beside.number)), "merged")
-	second := w.try("serve")
-	assert.Equal(t, 1, second.exit)
-	assert.Contains(t, second.stderr, "already serving")
+	merged := w.status(beside.id).Run
+	again := w.try("run", beside.id)
+	assert.Zero(t, again.exit)
+	assert.Contains(t, again.stderr, "merged already")
+	assert.Equal(t, merged, w.status(beside.id).Run, "a second run hid the merge")
+
+	for _, listen := range []string{"127.0.0.1:0", strings.TrimPrefix(readyURL(serve), "http://")} {
+		w.write("second.yaml", "data_dir: data\nlisten: "+listen+"\n")
+		second := w.try("serve", "--config", "second.yaml")
+		assert.Equal(t, 1, second.exit)
+		assert.Contains(t, second.stderr, "already serving")
+	}
 
 	require.Zero(t, serve.stop())
 	require.NoError(t, os.WriteFile(gate, nil, 0o600))

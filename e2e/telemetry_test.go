@@ -114,7 +114,7 @@ func connectedLineages(t *testing.T, spans []collector.Span) []string {
 	return lineages
 }
 
-var metricsAddress = regexp.MustCompile(`listen\W+(http://[\d.:]+)`)
+var metricsAddress = regexp.MustCompile(`listen\W+(http://[^\s"]+)`)
 
 // awaitMetrics returns a daemon's /metrics once they hold all the lines.
 func awaitMetrics(p *process, lines ...string) string {

@@ -1,9 +1,10 @@
 package e2e
 
 import (
-	"bytes"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,12 +12,17 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/internal/pipeline"
 )
 
 func TestAWrongCallOrConfigExitsWithTwoAndNamesTheCure(t *testing.T) {
 	t.Parallel()
 	d := newDrover(t, "")
 	d.write("typo.yaml", "repos:\n  - name: acme/api\n    requre_approval: [merge]\n")
+	taken := httptest.NewServer(nil)
+	t.Cleanup(taken.Close)
+	d.write("taken.yaml", "data_dir: never-opened\nlisten: "+taken.Listener.Addr().String()+"\n")
 	for _, c := range []struct {
 		args []string
 		exit int
@@ -31,6 +37,11 @@ func TestAWrongCallOrConfigExitsWithTwoAndNamesTheCure(t *testing.T) {
 		{[]string{"run", "absent.md"}, 2, []string{"absent.md"}},
 		{[]string{"run", "acme/api#42", "--gate", "true"}, 2, []string{"task file"}},
 		{[]string{"list", "--state", "stuck"}, 2, []string{"blocked"}},
+		{[]string{"list", "--limit", "-1"}, 2, []string{"--limit"}},
+		{[]string{"steer", "acme/api#42"}, 2, []string{"-m NOTE"}},
+		{[]string{"completion", "bsh"}, 2, []string{"drover completion --help"}},
+		{[]string{"worker", "--listen", "8421"}, 2, []string{"127.0.0.1:8421"}},
+		{[]string{"serve", "--config", "taken.yaml"}, 1, []string{"set listen to a free address"}},
 		{[]string{"status", "acme/api#42"}, 1, []string{"no run of acme/api#42", "drover list"}},
 	} {
 		r := d.try(c.args...)
@@ -39,40 +50,76 @@ func TestAWrongCallOrConfigExitsWithTwoAndNamesTheCure(t *testing.T) {
 			assert.Contains(t, r.stderr, text, c.args)
 		}
 	}
+	assert.NoDirExists(t, filepath.Join(d.dir, "never-opened"), "work began before the port was known to be free")
 	assert.Regexp(t, `^drover \S+ \(go`, d.run("version"))
 }
 
 var (
-	helpCommand = regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`)
-	helpFlag    = regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z-]+)`)
+	helpCommand = regexp.MustCompile(`(?m)^  ([a-z][\w-]*) `)
+	helpFlag    = regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`)
+	// commandRow finds a row's command, and the arguments and flags that follow it in the first cell.
+	commandRow = regexp.MustCompile("(?m)^\\| `([a-z][a-z -]*[a-z])((?: [^`]*)?)` \\|")
+	rowFlag    = regexp.MustCompile(`(--[\w-]+)`)
 )
+
+// manualPart is the part of docs/commands.md between two headings.
+func manualPart(t *testing.T, from, to string) string {
+	page, err := os.ReadFile(filepath.Join("..", "docs", "commands.md"))
+	require.NoError(t, err)
+	_, rest, began := strings.Cut(string(page), "\n## "+from)
+	part, _, ended := strings.Cut(rest, "\n## "+to)
+	require.True(t, began && ended, "the page lacks the heading %q or %q", from, to)
+	return part
+}
+
+// flagsIn lists the flags that a pattern finds, each after its command. The page speaks of --json once for all.
+func flagsIn(command, text string, pattern *regexp.Regexp) (flags []string) {
+	for _, flag := range pattern.FindAllStringSubmatch(text, -1) {
+		if flag[1] != "--help" && flag[1] != "--json" {
+			flags = append(flags, command+" "+flag[1])
+		}
+	}
+	return flags
+}
 
 func TestTheCommandReferenceIsComplete(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(filepath.Join("..", "docs", "commands.md"))
-	require.NoError(t, err)
-	d := newDrover(t, "")
+	var documented, offered []string
+	for _, row := range commandRow.FindAllStringSubmatch(manualPart(t, "Set up and run", "States"), -1) {
+		command, _, _ := strings.Cut(row[1], " -")
+		documented = append(append(documented, command), flagsIn(command, row[0], rowFlag)...)
+	}
 
-	var check func(path ...string)
-	check = func(path ...string) {
+	d := newDrover(t, "")
+	var walk func(path ...string)
+	walk = func(path ...string) {
 		help, _, _ := strings.Cut(d.run(append(path, "--help")...), "Global Flags:")
-		if len(path) > 0 {
-			row := regexp.MustCompile("(?m)^\\| `"+strings.Join(path, " ")+"[ `].*$").FindAll(page, -1)
-			require.NotEmpty(t, row, "docs/commands.md has no row for %v", path)
-			for _, flag := range helpFlag.FindAllStringSubmatch(help, -1) {
-				if flag[1] != "--help" && flag[1] != "--json" {
-					assert.Regexp(t, flag[1]+`\b`, string(bytes.Join(row, nil)), "the row of %v", path)
-				}
-			}
+		if command := strings.Join(path, " "); command != "" {
+			offered = append(append(offered, command), flagsIn(command, help, helpFlag)...)
 		}
 		_, listed, _ := strings.Cut(help, "[command]\n")
-		commands := helpCommand.FindAllStringSubmatch(listed, -1)
-		require.True(t, len(path) > 0 || len(commands) > 20, "the help was misread:\n%s", help)
-		for _, command := range commands {
-			if command[1] != "help" && command[1] != "completion" {
-				check(append(slices.Clone(path), command[1])...)
+		for _, sub := range helpCommand.FindAllStringSubmatch(listed, -1) {
+			if sub[1] != "help" && !slices.Contains(path, "completion") {
+				walk(append(slices.Clone(path), sub[1])...)
 			}
 		}
 	}
-	check()
+	walk()
+
+	require.Contains(t, offered, "lessons add --path", "the help was misread")
+	slices.Sort(documented)
+	assert.ElementsMatch(t, offered, slices.Compact(documented), "A is what the program offers, and B what docs/commands.md has")
+}
+
+func TestTheReferenceNamesEveryStateAndStatusField(t *testing.T) {
+	t.Parallel()
+	inFirstCell := func(name string) string { return "(?m)^\\|[^|]*`" + name + "`" }
+	states, fields := manualPart(t, "States", "Status as JSON"), manualPart(t, "Status as JSON", "From Temporal")
+	for _, state := range pipeline.Stages() {
+		assert.Regexp(t, inFirstCell(string(state)), states)
+	}
+	for field := range reflect.TypeFor[pipeline.Status]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		assert.Regexp(t, inFirstCell(name), fields)
+	}
 }
