@@ -57,16 +57,12 @@ func TestALogCanBeFollowedAndContinued(t *testing.T) {
 		assert.Equal(t, "first\n", seen.String(), "stored within a second, with no Close")
 		assert.False(t, ended)
 
-		followed := make(chan error)
-		go func() {
-			_, err := store.FollowLog(t.Context(), logKey, at, &rest)
-			followed <- err
-		}()
-		synctest.Wait()
 		cancel()
 		write(t, log, "last words\n")
 		require.NoError(t, log.Close())
-		require.NoError(t, <-followed)
+		_, ended, err = store.ReadLog(t.Context(), logKey, at, &rest)
+		require.NoError(t, err)
+		assert.True(t, ended)
 		assert.Equal(t, "last words\n", rest.String())
 	})
 }
@@ -84,6 +80,31 @@ func TestALongLogIsChunkedAndCut(t *testing.T) {
 	note, kept := strings.CutPrefix(readLog(t, store), text[:3*chunkBytes])
 	require.True(t, kept)
 	assert.Equal(t, "\n[drover: the log is cut here, at its limit of 2 GiB]\n", note)
+}
+
+func TestALogOfExactlyTheLimitIsWhole(t *testing.T) {
+	store := folderStore(t)
+	log := newLog(t, store)
+	log.room = int64(len("whole"))
+	write(t, log, "whole")
+	require.NoError(t, log.Close())
+	assert.Equal(t, "whole", readLog(t, store))
+}
+
+func TestALogCanBeListedWhileItIsWritten(t *testing.T) {
+	store := folderStore(t)
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		for at := range Position(100) {
+			assert.NoError(t, store.PutBytes(t.Context(), chunkKey(logKey, at), []byte("x")))
+		}
+	}()
+	defer func() { <-written }()
+	for range 100 {
+		_, err := store.List(t.Context(), logKey+"/")
+		require.NoError(t, err)
+	}
 }
 
 func TestALogOutlastsAFailingStore(t *testing.T) {

@@ -21,11 +21,15 @@ const (
 // GitHub's tokens are also known by their form, since an app's are made while
 // drover runs. Installation tokens may hold dots, but don't end in one.
 var (
-	token      = regexp.MustCompile(`(?:gh[pousr]_|github_pat_)[\w.-]{19,}[\w-]`)
-	tokenStart = regexp.MustCompile(`(?:gh[pousr]_|github_pat_)[\w.-]*$`)
+	tokenPrefixes = []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}
+	token         = regexp.MustCompile(`(?:` + strings.Join(tokenPrefixes, "|") + `)[\w.-]{19,}[\w-]`)
+	tokenStart    = regexp.MustCompile(`(?:` + strings.Join(tokenPrefixes, "|") + `)[\w.-]*$`)
 )
 
-const longestTokenPrefix = "github_pat_"
+// mayHoldToken spares nearly all text the patterns, which are far slower than a search.
+func mayHoldToken(text []byte) bool {
+	return slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return bytes.Contains(text, []byte(prefix)) })
+}
 
 // Redactor masks secrets. It is safe for concurrent use. A nil one knows only GitHub's tokens.
 type Redactor struct{ forms [][]byte }
@@ -89,11 +93,11 @@ func (r *Redactor) known() [][]byte {
 	return r.forms
 }
 
-// cover sets hidden for each byte of the text that is part of a secret.
-func (r *Redactor) cover(text []byte, hidden []bool) {
+// cover marks each byte of the text that is part of a secret.
+func (r *Redactor) cover(text, marks []byte) {
 	hide := func(from, to int) {
 		for i := from; i < to; i++ {
-			hidden[i] = true
+			marks[i] = hidden
 		}
 	}
 	for _, form := range r.known() {
@@ -106,6 +110,9 @@ func (r *Redactor) cover(text []byte, hidden []bool) {
 			hide(from, from+len(form))
 		}
 	}
+	if !mayHoldToken(text) {
+		return
+	}
 	for _, match := range token.FindAllIndex(text, -1) {
 		hide(match[0], match[1])
 	}
@@ -117,11 +124,13 @@ func (r *Redactor) settled(text []byte) int {
 	for _, form := range r.known() {
 		end = min(end, unfinished(text, form))
 	}
-	end = min(end, unfinished(text, []byte(longestTokenPrefix)))
-	if start := bytes.LastIndex(text, []byte("gh")); start >= 0 && len(text)-start <= len("ghs") {
-		end = min(end, start)
+	for _, prefix := range tokenPrefixes {
+		end = min(end, unfinished(text, []byte(prefix)))
 	}
 	window := max(0, len(text)-maxToken)
+	if !mayHoldToken(text[window:]) {
+		return end
+	}
 	if match := tokenStart.FindIndex(text[window:]); match != nil {
 		end = min(end, window+match[0])
 	}

@@ -90,6 +90,16 @@ func FuzzBytewiseWrites(f *testing.F) {
 	})
 }
 
+func TestASecretIsMaskedWhereverItFallsInALargeWrite(t *testing.T) {
+	r := redact.New("hunter22")
+	for _, secret := range []string{"hunter22", installationToken} {
+		for _, before := range []int{1, 3, 4, 7, 30} {
+			filler := strings.Repeat(" ", 64<<10-before)
+			assert.True(t, r.String(filler+secret+filler) == filler+redact.Mask+filler, "%d bytes of %s", before, secret)
+		}
+	}
+}
+
 func TestOnlyAPossibleSecretIsHeldBack(t *testing.T) {
 	var out strings.Builder
 	w := redact.New("hunter22").Writer(&out)

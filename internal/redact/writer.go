@@ -1,12 +1,24 @@
 package redact
 
 import (
+	"bytes"
 	"io"
+	"slices"
 	"sync"
 )
 
-// maxToken bounds what is held back for a token that never ends.
-const maxToken = 4096
+const (
+	// maxToken bounds what is held back for a token that never ends.
+	maxToken = 4096
+	// pieceBytes is how much of one write is worked on at once, which bounds a writer's memory.
+	pieceBytes = 64 << 10
+)
+
+// The marks of held bytes.
+const (
+	shown byte = iota
+	hidden
+)
 
 // Writer returns a writer that masks secrets on their way to w, even when they
 // are split across writes. It holds back only text that may begin a secret.
@@ -18,9 +30,9 @@ type writer struct {
 	to       io.Writer
 
 	mu sync.Mutex
-	// hidden says, for each held byte, whether it is known to be part of a secret.
-	held   []byte
-	hidden []bool
+	// marks says, for each held byte, whether it is known to be part of a secret.
+	held, marks []byte
+	out         []byte // kept for its room
 	// masking is set while the last byte passed on was hidden. Secrets that touch share one mask.
 	masking bool
 }
@@ -28,11 +40,13 @@ type writer struct {
 func (w *writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held = append(w.held, p...)
-	w.hidden = append(w.hidden, make([]bool, len(p))...)
-	w.redactor.cover(w.held, w.hidden)
-	if err := w.release(w.redactor.settled(w.held)); err != nil {
-		return 0, err
+	for piece := range slices.Chunk(p, pieceBytes) {
+		w.held = append(w.held, piece...)
+		w.marks = append(w.marks, make([]byte, len(piece))...)
+		w.redactor.cover(w.held, w.marks)
+		if err := w.release(w.redactor.settled(w.held)); err != nil {
+			return 0, err
+		}
 	}
 	return len(p), nil
 }
@@ -44,20 +58,27 @@ func (w *writer) Close() error {
 }
 
 func (w *writer) release(n int) error {
-	out := make([]byte, 0, n)
-	for i, b := range w.held[:n] {
-		if !w.hidden[i] {
-			out = append(out, b)
-		} else if !w.masking {
-			out = append(out, Mask...)
+	w.out = w.out[:0]
+	for from := 0; from < n; {
+		secret, other, to := w.marks[from] == hidden, hidden, n
+		if secret {
+			other = shown
 		}
-		w.masking = w.hidden[i]
+		if run := bytes.IndexByte(w.marks[from:n], other); run >= 0 {
+			to = from + run
+		}
+		if !secret {
+			w.out = append(w.out, w.held[from:to]...)
+		} else if !w.masking {
+			w.out = append(w.out, Mask...)
+		}
+		from, w.masking = to, secret
 	}
 	w.held = append(w.held[:0], w.held[n:]...)
-	w.hidden = append(w.hidden[:0], w.hidden[n:]...)
-	if len(out) == 0 {
+	w.marks = append(w.marks[:0], w.marks[n:]...)
+	if len(w.out) == 0 {
 		return nil
 	}
-	_, err := w.to.Write(out)
+	_, err := w.to.Write(w.out)
 	return err
 }

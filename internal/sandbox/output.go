@@ -5,18 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-const (
-	// MaxLine is the longest line that reaches Watch.OnLine.
-	MaxLine = 8 << 20
-	// TailSize bounds a Tail.
-	TailSize = 32 << 10
-)
+// MaxLine bounds what is held of one line. It leaves room for an answer of the
+// largest size, which a CLI prints twice in one event, escaped.
+const MaxLine = 2 << 20
 
 // output gathers what both streams of a supervised process show.
 type output struct {
@@ -67,7 +63,7 @@ type stream struct {
 	*output
 	onLine func([]byte) (Signal, error)
 	extra  io.Writer
-	// partial is the line so far, less any start that was too long to hold.
+	// partial is the line so far. overlong says that its start has been passed on already.
 	partial  []byte
 	overlong bool
 }
@@ -83,7 +79,6 @@ func (s *stream) Write(p []byte) (int, error) {
 	}
 	s.partial = append(s.partial, p[end:]...)
 	if len(s.partial) > MaxLine {
-		s.overlong = true
 		s.flush()
 		s.overlong = true
 	}
@@ -95,22 +90,23 @@ func (s *stream) flush() {
 		return
 	}
 	s.record(s.partial, s.extra)
-	for line := range bytes.Lines(s.partial) {
-		s.judge(bytes.TrimRight(line, "\r\n"))
-		s.overlong = false
+	if s.onLine != nil {
+		for line := range bytes.Lines(s.partial) {
+			s.judge(bytes.TrimRight(line, "\r\n"))
+			s.overlong = false
+		}
 	}
 	s.partial = s.partial[:0]
 }
 
 func (s *stream) judge(line []byte) {
-	if s.onLine == nil || s.failed.Err() != nil {
-		return
-	}
 	if s.overlong || len(line) > MaxLine {
 		s.progress()
+	}
+	if s.overlong || s.failed.Err() != nil {
 		return
 	}
-	switch signal, err := s.onLine(line); {
+	switch signal, err := s.onLine(line[:min(len(line), MaxLine)]); {
 	case err != nil:
 		s.fail(err)
 	case signal == Finished:
@@ -120,33 +116,3 @@ func (s *stream) judge(line []byte) {
 		s.progress()
 	}
 }
-
-// Tail is a writer that keeps the last TailSize bytes. It is safe for concurrent use.
-type Tail struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (t *Tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	// One byte more tells String whether anything was dropped.
-	t.kept = last(append(t.kept, last(p, TailSize+1)...), TailSize+1)
-	return len(p), nil
-}
-
-// String returns what was kept. A line whose start was dropped is left out,
-// unless it is the only one, since half a secret escapes redaction.
-func (t *Tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	kept := t.kept
-	if len(kept) > TailSize {
-		if _, rest, _ := bytes.Cut(kept, []byte("\n")); len(rest) > 0 {
-			kept = rest
-		}
-	}
-	return strings.ToValidUTF8(string(last(kept, TailSize)), "?")
-}
-
-func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

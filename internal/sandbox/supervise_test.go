@@ -186,14 +186,13 @@ func TestLongLinesTakeBoundedMemory(t *testing.T) {
 	chunk := bytes.Repeat([]byte("x"), 64<<10)
 	var lengths []int
 	var logged counter
-	var memory runtime.MemStats
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
 	box := &script{body: func(s *script) int {
 		for _, size := range []int{MaxLine, huge} {
 			for range size / len(chunk) {
 				_, _ = s.Stdout.Write(chunk)
 			}
-			runtime.GC()
-			runtime.ReadMemStats(&memory)
 			say(s.Stdout, "\n")
 		}
 		say(s.Stdout, "end")
@@ -204,10 +203,11 @@ func TestLongLinesTakeBoundedMemory(t *testing.T) {
 		return KeepAlive, nil
 	}})
 	require.NoError(t, err)
-	assert.Equal(t, []int{MaxLine, len("end")}, lengths)
+	assert.Equal(t, []int{MaxLine, MaxLine, len("end")}, lengths)
 	assert.EqualValues(t, MaxLine+huge+len("\n\nend"), logged)
 	assert.Equal(t, "end", result.Tail)
-	assert.Less(t, memory.HeapAlloc, uint64(3*MaxLine))
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(10*MaxLine), "garbage counts too, since it grows the heap")
 }
 
 func TestLinesDoNotDependOnWrites(t *testing.T) {
@@ -234,4 +234,15 @@ func TestLinesDoNotDependOnWrites(t *testing.T) {
 		assert.Equal(t, whole, log.String())
 		assert.Equal(t, whole, result.Tail)
 	})
+}
+
+func TestATailKeepsTheLastWholeLines(t *testing.T) {
+	var tail Tail
+	line := strings.Repeat("x", 1023) + "\n"
+	for range 100 {
+		say(&tail, line)
+	}
+	assert.Equal(t, strings.Repeat(line, TailSize/len(line)), tail.String())
+	say(&tail, "end")
+	assert.Equal(t, strings.Repeat(line, TailSize/len(line)-1)+"end", tail.String())
 }

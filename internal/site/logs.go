@@ -59,14 +59,10 @@ func (s Shelf) NewLog(ctx context.Context, title string) (*Log, error) {
 
 // Logs lists the run's logs, oldest first.
 func (s Shelf) Logs(ctx context.Context) ([]LogInfo, error) {
-	folder := s.Key.Join("logs") + "/"
-	chunks, err := s.site.Store.List(ctx, folder)
+	names, err := s.site.Store.Folders(ctx, s.Key.Join("logs"))
 	var logs []LogInfo
-	for _, chunk := range chunks {
-		name, _, _ := strings.Cut(strings.TrimPrefix(string(chunk.Key), string(folder)), "/")
-		if info := s.logInfo(name); len(logs) == 0 || logs[len(logs)-1].Key != info.Key {
-			logs = append(logs, info)
-		}
+	for _, name := range names {
+		logs = append(logs, s.logInfo(name))
 	}
 	return logs, err
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/drover/drover/internal/sandbox/internal/scratch"
 )
 
 const (
@@ -32,13 +34,13 @@ type Loan struct {
 // Borrow returns the named cache under root, which it makes if need be. The caller must close the loan.
 func Borrow(root, name string) (*Loan, error) {
 	loan := &Loan{}
-	err := exclusively(root, func() error {
+	err := scratch.Exclusively(root, func() error {
 		folder, err := folderOf(root, filepath.Join(root, linkPrefix+url.QueryEscape(name)))
 		if err != nil {
 			return err
 		}
 		// The mounted folder is one level down, out of reach of the lock and the time of last use.
-		loan.Dir, loan.lock = filepath.Join(folder, "files"), lockOn(folder)
+		loan.Dir, loan.lock = filepath.Join(folder, "files"), scratch.LockOn(folder)
 		if err := errors.Join(os.MkdirAll(loan.Dir, 0o700), os.Chtimes(folder, time.Time{}, time.Now())); err != nil {
 			return err
 		}
@@ -69,17 +71,3 @@ func folderOf(root, link string) (string, error) {
 	}
 	return folder, os.Symlink(filepath.Base(folder), link)
 }
-
-// exclusively keeps Trim from seeing a folder before it is linked and locked.
-func exclusively(root string, do func() error) error {
-	if err := os.MkdirAll(root, 0o700); err != nil {
-		return err
-	}
-	lock := lockOn(root)
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	return errors.Join(do(), lock.Close())
-}
-
-func lockOn(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }

@@ -27,7 +27,7 @@ type kept struct {
 // bytes. It is safe beside running sandboxes, and in any number of processes at once.
 func Trim(ctx context.Context, root string, limit int64) error {
 	var caches []kept
-	err := exclusively(root, func() (err error) {
+	err := scratch.Exclusively(root, func() (err error) {
 		caches, _, err = list(root)
 		return err
 	})
@@ -40,7 +40,7 @@ func Trim(ctx context.Context, root string, limit int64) error {
 		if size <= limit {
 			limit -= size
 		} else {
-			err = errors.Join(err, exclusively(root, cache.unlink))
+			err = errors.Join(err, scratch.Exclusively(root, cache.unlink))
 		}
 	}
 	if err = errors.Join(err, removeUnlinked(root)); err != nil {
@@ -94,12 +94,12 @@ func sizeOf(ctx context.Context, folder string) (size int64) {
 
 func removeUnlinked(root string) error {
 	var unlinked []string
-	errs := exclusively(root, func() (err error) {
+	errs := scratch.Exclusively(root, func() (err error) {
 		_, unlinked, err = list(root)
 		return err
 	})
 	for _, folder := range unlinked {
-		lock := lockOn(folder)
+		lock := scratch.LockOn(folder)
 		unused, err := lock.TryLock()
 		if unused {
 			err = errors.Join(scratch.RemoveAll(folder), lock.Close())

@@ -36,7 +36,7 @@ type Folder struct {
 // Claim makes and locks a new folder.
 func (a Area) Claim() (*Folder, error) {
 	var folder *Folder
-	err := a.exclusively(func() (err error) {
+	err := Exclusively(a.dir, func() (err error) {
 		id := strings.ToLower(rand.Text()[:12])
 		if err := os.Mkdir(filepath.Join(a.dir, id), 0o700); err != nil {
 			return err
@@ -55,7 +55,7 @@ func (a Area) Claim() (*Folder, error) {
 // Reap calls clean with the id of each folder that no live worker holds, and then removes it.
 func (a Area) Reap(clean func(id string) error) error {
 	var dead []*Folder
-	errs := a.exclusively(func() error {
+	errs := Exclusively(a.dir, func() error {
 		entries, errs := os.ReadDir(a.dir)
 		for _, entry := range entries {
 			folder, err := a.take(entry.Name())
@@ -73,29 +73,15 @@ func (a Area) Reap(clean func(id string) error) error {
 	return errs
 }
 
-// exclusively keeps Reap from seeing a folder between its making and its locking.
-func (a Area) exclusively(do func() error) error {
-	if err := os.MkdirAll(a.dir, 0o700); err != nil {
-		return err
-	}
-	lock := lockOn(a.dir)
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	return errors.Join(do(), lock.Unlock())
-}
-
 // take returns nil if someone else holds the folder.
 func (a Area) take(id string) (*Folder, error) {
 	path := filepath.Join(a.dir, id)
-	lock := lockOn(path)
+	lock := LockOn(path)
 	if held, err := lock.TryLock(); !held {
 		return nil, err
 	}
 	return &Folder{ID: id, Path: path, lock: lock}, nil
 }
-
-func lockOn(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
 
 // Release calls clean with the folder's id and removes the folder. If clean
 // fails, the folder stays for a later Reap.
