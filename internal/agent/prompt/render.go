@@ -14,6 +14,7 @@ import (
 	"text/template"
 
 	"github.com/drover/drover/internal/agent"
+	"github.com/drover/drover/internal/forge/syntax"
 )
 
 // DefaultBudget is a prompt's size in bytes: about a quarter of a
@@ -39,7 +40,11 @@ type File struct {
 }
 
 // Render writes the prompts for b.Role. The same Brief always gives the same text.
+// An issue past the limits on Markdown is a Fatal *agent.Failure.
 func Render(b Brief) (Prompt, error) {
+	if err := syntax.CheckLimits(b.Issue.Body); err != nil {
+		return Prompt{}, &agent.Failure{Class: agent.Fatal, Cause: "reading the issue: " + err.Error(), Cure: "edit the issue"}
+	}
 	v, err := newView(b)
 	if err != nil {
 		return Prompt{}, err

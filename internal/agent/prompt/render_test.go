@@ -150,8 +150,24 @@ func TestRoomGoesByPriority(t *testing.T) {
 
 func TestTheIssueIsNeverCut(t *testing.T) {
 	b := fullBrief(agent.Planner)
-	b.Issue.Body = strings.Repeat("A long issue.\n", 80_000)
+	b.Issue.Body = strings.Repeat("A long issue.\n", 70_000)
 	assert.True(t, strings.Contains(render(t, b).Full, b.Issue.Body))
+}
+
+func TestMarkdownPastTheLimitsIsNeverPassedOnUnread(t *testing.T) {
+	intricate := "<!-- hidden -->\n\n" + strings.Repeat("[a](", 3000)
+	b := fullBrief(agent.Planner)
+	b.Comments = []prompt.Remark{{By: "maintainer", Text: intricate}}
+	text := render(t, b).Full
+	assert.Contains(t, text, "drover left this out")
+	assert.NotContains(t, text, "hidden -->")
+
+	b.Issue.Body = intricate
+	_, err := prompt.Render(b)
+	var failure *agent.Failure
+	require.ErrorAs(t, err, &failure)
+	assert.Equal(t, agent.Fatal, failure.Class)
+	assert.Contains(t, failure.Cause, "2000 links")
 }
 
 func TestNothingIsLostAndTheBudgetHolds(t *testing.T) {

@@ -12,14 +12,20 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/drover/drover/internal/forge/syntax"
 )
 
 // Visible returns Markdown without what its reader on the forge would not
 // see: HTML comments and attributes, unused link definitions, link titles,
 // the text behind images, and invisible characters. Whoever labelled an issue
 // can only have vouched for what they saw. Code is kept as it is, except that
-// invisible characters in it are spelled out.
+// invisible characters in it are spelled out. A text that would take too long to
+// parse gives a note in its place.
 func Visible(markdown string) string {
+	if err := syntax.CheckLimits(markdown); err != nil {
+		return fmt.Sprintf("[drover left this out, since %v]", err)
+	}
 	source := []byte(strings.ReplaceAll(strings.TrimPrefix(markdown, "\uFEFF"), "\r\n", "\n"))
 	var out strings.Builder
 	done := 0

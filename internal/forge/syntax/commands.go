@@ -71,6 +71,9 @@ func Commands(body string) ([]Command, []Problem) {
 	if !strings.Contains(strings.ToLower(body), "/drover") {
 		return nil, nil
 	}
+	if len(body) > maxCommentBytes {
+		return nil, []Problem{{Message: tooLarge("it is over %d KiB; put the command in a shorter comment", maxCommentBytes>>10).Error()}}
+	}
 	doc, err := parse(body)
 	if err != nil {
 		return nil, []Problem{{Message: err.Error()}}

@@ -53,16 +53,6 @@ func TestMistypedCommandsNameTheNearestForm(t *testing.T) {
 	}
 }
 
-func TestTextPastTheLimitsIsRefused(t *testing.T) {
-	for _, excess := range []string{strings.Repeat("a", MaxBytes), strings.Repeat(">", 500), strings.Repeat("[a](", 3000), strings.Repeat("~a_ ", maxMarks)} {
-		commands, problems := Commands("/drover retry\n" + excess)
-		assert.Empty(t, commands)
-		assert.Len(t, problems, 1)
-		_, err := Dependencies("Depends on #1\n"+excess, "acme/api", "github.com")
-		assert.ErrorIs(t, err, ErrTooLarge)
-	}
-}
-
 func FuzzCommands(f *testing.F) {
 	for body := range commandCases {
 		f.Add(body)
@@ -75,5 +65,11 @@ func FuzzCommands(f *testing.F) {
 		}
 		quoted, _ := Commands("> " + strings.ReplaceAll(newlines.Replace(body), "\n", "\n> "))
 		require.Empty(t, quoted)
+		retyped, _ := Commands(asOnWindows(body))
+		require.Equal(t, commands, retyped)
 	})
+}
+
+func asOnWindows(body string) string {
+	return "\ufeff" + strings.ReplaceAll(string(sourceOf(body)), "\n", "\r\n")
 }

@@ -47,7 +47,7 @@ func Defuse(text string) string {
 	return Fence("", text) // too large to parse
 }
 
-// Code shows text as inline code on one line, defused. In a table, wrap it in Cell.
+// Code shows text as inline code on one line, defused.
 func Code(text string) string {
 	text = oneLine(printable(text))
 	if text == "" {
@@ -58,13 +58,6 @@ func Code(text string) string {
 		text = " " + text + " "
 	}
 	return neutralise(ticks + text + ticks)
-}
-
-var cellPipe = regexp.MustCompile(`\\*\|`)
-
-// Cell fits text into one cell of a Markdown table, defused.
-func Cell(text string) string {
-	return cellPipe.ReplaceAllLiteralString(neutralise(oneLine(printable(text))), `\|`)
 }
 
 var notLanguage = regexp.MustCompile(`[^\w+-]`)

@@ -24,7 +24,7 @@ func render(t require.TestingT, text string) string {
 }
 
 func requireHarmless(t require.TestingT, text string) {
-	for _, safe := range []string{Defuse(text), Code(text), Cell(text), Fence("go", text)} {
+	for _, safe := range []string{Defuse(text), Code(text), Fence("go", text)} {
 		html := render(t, safe)
 		require.NotContains(t, safe, "<!--")
 		require.NotRegexp(t, `<img|raw HTML omitted|@\w`, html)
@@ -36,7 +36,6 @@ func requireHarmless(t require.TestingT, text string) {
 		require.True(t, strings.HasSuffix(render(t, block+"\n\nnext"), "<p>next</p>\n"), "%q swallows what follows", block)
 	}
 	require.Equal(t, 1, strings.Count(render(t, Fence("", text)), "<pre>"))
-	require.Contains(t, render(t, "|a|b|\n|-|-|\n| "+Cell(text)+" | last |"), "<td>last</td>")
 	require.Equal(t, Defuse(text), Defuse(Defuse(text)))
 }
 

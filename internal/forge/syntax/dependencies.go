@@ -69,6 +69,9 @@ func Dependencies(body, ownRepo, host string) ([]Ref, error) {
 			announced[next] = true
 		}
 	}
+	if len(f.refs) > maxDependencies {
+		return nil, tooLarge("it depends on over %d issues; name fewer", maxDependencies)
+	}
 	return f.refs, nil
 }
 
@@ -141,7 +144,7 @@ func (f *finder) scan(text string) (announces bool) {
 
 // takeRun takes the references at the start of text, up to the first other word.
 func (f *finder) takeRun(text string) {
-	for m := nextRef.FindStringSubmatch(text); m != nil; m = nextRef.FindStringSubmatch(text) {
+	for m := nextRef.FindStringSubmatch(text); m != nil && len(f.refs) <= maxDependencies; m = nextRef.FindStringSubmatch(text) {
 		f.add(m[1:])
 		text = strings.TrimLeft(text[len(m[0]):], " ")
 		// A next line such as "#7 is related" is a new sentence.

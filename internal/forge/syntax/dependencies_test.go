@@ -62,23 +62,16 @@ func FuzzDependencies(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		refs, _ := Dependencies(body, "acme/api", "github.com")
+		seen := map[string]bool{}
 		for _, ref := range refs {
 			require.Positive(t, ref.Number)
 			require.Equal(t, 1, strings.Count(ref.Repo, "/"))
+			require.False(t, seen[strings.ToLower(ref.String())], "%s is there twice", ref)
+			seen[strings.ToLower(ref.String())] = true
 		}
 		fenced, _ := Dependencies(Fence("", body), "acme/api", "github.com")
 		require.Empty(t, fenced)
+		retyped, _ := Dependencies(asOnWindows(body), "acme/api", "github.com")
+		require.Equal(t, refs, retyped)
 	})
-}
-
-// BenchmarkWorstText reads long runs of the constructs that are slowest to parse.
-func BenchmarkWorstText(b *testing.B) {
-	for _, unit := range []string{"a", "[", "*a ", "`a``", "<a ", "a <!--", "depends on ", "#1,", "[a]\n", "~a_ "} {
-		body := "/drover retry\nDepends on #1\n" + strings.Repeat(unit, min((MaxBytes-100)/len(unit), maxMarks/2))
-		b.Run(unit, func(b *testing.B) {
-			for b.Loop() {
-				_, _ = Dependencies(body, "acme/api", "github.com")
-			}
-		})
-	}
 }

@@ -3,7 +3,6 @@
 package syntax
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -14,25 +13,10 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// Limits on the text that is read. GitHub itself stops at 65,536 characters.
-// Parsing time grows with the square of some constructs, hence the others.
-const (
-	MaxBytes     = 256 << 10
-	maxNesting   = 100
-	maxLinkOpens = 2000
-	maxMarks     = 8000
-)
-
-// ErrTooLarge means that a text is past the limits, and was not read.
-var ErrTooLarge = fmt.Errorf("the text is over %d KiB, %d links, %d brackets and emphasis marks, or %d levels of nesting; shorten it",
-	MaxBytes>>10, maxLinkOpens, maxMarks, maxNesting)
-
 var (
-	markdown   = goldmark.New(goldmark.WithExtensions(extension.Strikethrough, extension.TaskList))
-	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	deepLine   = regexp.MustCompile(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){%d}`, maxNesting))
-	inlineMark = regexp.MustCompile(`\]|[*~]+|\b_|_\b`)
-	asideTags  = regexp.MustCompile(`(?is)<!--.*?-->|<(/?)(?:blockquote|code|pre|del|s|strike)(?:\s[^<>]*)?>`)
+	markdown  = goldmark.New(goldmark.WithExtensions(extension.Strikethrough, extension.TaskList))
+	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	asideTags = regexp.MustCompile(`(?is)<!--.*?-->|<(/?)(?:blockquote|code|pre|del|s|strike)(?:\s[^<>]*)?>`)
 )
 
 // document is parsed Markdown.
@@ -42,11 +26,15 @@ type document struct {
 }
 
 func parse(body string) (document, error) {
-	if len(body) > MaxBytes || strings.Count(body, "](") > maxLinkOpens || len(inlineMark.FindAllStringIndex(body, maxMarks+1)) > maxMarks || deepLine.MatchString(body) {
-		return document{}, ErrTooLarge
+	if err := CheckLimits(body); err != nil {
+		return document{}, err
 	}
-	source := []byte(newlines.Replace(strings.TrimPrefix(body, "\ufeff")))
+	source := sourceOf(body)
 	return document{source, markdown.Parser().Parse(text.NewReader(source))}, nil
+}
+
+func sourceOf(body string) []byte {
+	return []byte(newlines.Replace(strings.TrimPrefix(body, "\ufeff")))
 }
 
 // walk visits each node in order, and says whether it is the author's own
