@@ -60,6 +60,7 @@ func TestHowACommandFails(t *testing.T) {
 		{`echo "invalid x-api-key"; exit 1`, "x-api-key", agent.Fatal, 0},
 		{`echo '{"summary":"Invalid API key · Please run /login"}' >"$DROVER_RESULT"`, "API key", agent.Fatal, 0},
 		{`echo '{"summary":"Done.","cost_usd":-5}' >"$DROVER_RESULT"`, "cost_usd is -5", agent.Unreadable, 0},
+		{`echo '{"summary":"Done.","cost_usd":1e308}' >"$DROVER_RESULT"`, "cost_usd is 1e308", agent.Unreadable, 0},
 		{answer + `real; ln -s "$PWD/real" "$DROVER_RESULT"`, "is a link", agent.Unreadable, 0},
 		{`mkfifo "$DROVER_RESULT"`, "not a regular file", agent.Unreadable, 0},
 		{`head -c 1000000 /dev/zero >"$DROVER_RESULT"`, "longer than", agent.Unreadable, 0},

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -71,47 +73,59 @@ func (c Conversation) Export(w io.Writer) error {
 	if c.store == nil {
 		return ErrNoConversation
 	}
-	content, err := c.read()
+	folder, name, err := c.store.Find(c.home, c.ID)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoConversation, err)
+	}
+	file, err := folder.Open(name)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoConversation, err)
+	}
+	defer func() { _ = file.Close() }()
+	size, err := wholeLines(file)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoConversation, err)
 	}
 	if _, err := fmt.Fprintf(w, "%s %s\n", c.store.Format, c.ID); err != nil {
 		return err
 	}
-	_, err = w.Write(content)
+	_, err = io.Copy(w, io.NewSectionReader(file, 0, size))
 	return err
 }
 
-func (c Conversation) read() ([]byte, error) {
-	folder, name, err := c.store.Find(c.home, c.ID)
+var errConversationTooLong = fmt.Errorf("it is longer than %d MiB", MaxConversationBytes>>20)
+
+// wholeLines returns a conversation's size up to its last line end, since the agent may be in the middle of a line.
+func wholeLines(file *os.File) (int64, error) {
+	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	content, err := folder.Read(name, MaxConversationBytes+1)
-	if err != nil {
-		return nil, err
+	if info.Size() > MaxConversationBytes {
+		return 0, errConversationTooLong
 	}
-	if len(content) > MaxConversationBytes {
-		return nil, fmt.Errorf("it is longer than %d MiB", MaxConversationBytes>>20)
+	buffer := make([]byte, 32<<10)
+	for end := info.Size(); end > 0; {
+		start := max(0, end-int64(len(buffer)))
+		n, err := file.ReadAt(buffer[:end-start], start)
+		if at := bytes.LastIndexByte(buffer[:n], '\n'); at >= 0 || err != nil {
+			return start + int64(at) + 1, err
+		}
+		end = start
 	}
-	// The agent may be in the middle of a line.
-	return content[:bytes.LastIndexByte(content, '\n')+1], nil
+	return 0, nil
 }
 
 // importConversation puts an export where the agent will look for it, and returns its id.
 func importConversation(export io.Reader, store *Store, home, workspace string) (string, error) {
-	const headerBytes = 100
-	data, err := io.ReadAll(io.LimitReader(export, MaxConversationBytes+headerBytes))
+	content := bufio.NewReader(export)
+	header, err := content.ReadSlice('\n')
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("reading its first line: %w", err)
 	}
-	header, content, _ := bytes.Cut(data, []byte("\n"))
-	format, id, _ := strings.Cut(string(header), " ")
-	switch {
-	case format != store.Format || !conversationID.MatchString(id):
+	format, id, _ := strings.Cut(strings.TrimSpace(string(header)), " ")
+	if format != store.Format || !conversationID.MatchString(id) {
 		return "", fmt.Errorf("it is not a %s conversation", store.Format)
-	case len(content) > MaxConversationBytes:
-		return "", fmt.Errorf("it is longer than %d MiB", MaxConversationBytes>>20)
 	}
 	// A user's own home still has it from the last attempt, and two copies would diverge.
 	folder, name, err := store.Find(home, id)
@@ -119,5 +133,12 @@ func importConversation(export io.Reader, store *Store, home, workspace string) 
 		_, dir := store.under(home)
 		name = path.Join(dir, store.Place(id, workspace))
 	}
-	return id, folder.Write(name, content)
+	size, err := folder.WriteFrom(name, io.LimitReader(content, MaxConversationBytes+1))
+	if err == nil && size > MaxConversationBytes {
+		err = errConversationTooLong
+	}
+	if err != nil {
+		return "", errors.Join(err, folder.Remove(name))
+	}
+	return id, nil
 }

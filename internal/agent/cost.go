@@ -2,6 +2,9 @@ package agent
 
 import "cmp"
 
+// MaxCostUSD bounds the cost that an agent may report, so that sums of costs stay finite.
+const MaxCostUSD = 1_000_000
+
 // Usage counts tokens. No token is in two fields.
 type Usage struct {
 	Input       int64 `json:"input"`

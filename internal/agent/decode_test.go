@@ -41,7 +41,6 @@ func TestUnreadableAnswers(t *testing.T) {
 		{review(`{"verdict":"approve","findings":[{"severity":"major","text":"x"}]}`), `severity is "major"`},
 		{review(`{"verdict":"request_changes","findings":[{"severity":"blocker"}]}`), "no text"},
 		{review(`{"verdict":"request_changes","findings":[{"id":"a","severity":"blocker"}],"resolved":["a"]}`), "both kept open and resolved"},
-		{review(`{"verdict":"approve"}` + strings.Repeat(" ", agent.MaxAnswerBytes)), "longer than 256 KiB"},
 		{plan(`{"verdict":"needs_info"}`), "no question"},
 		{build(`{"summary":" "}`), "summary is empty"},
 		{repair(`{}`), "neither a summary nor answers"},
@@ -55,6 +54,13 @@ func TestUnreadableAnswers(t *testing.T) {
 		assert.Equal(t, agent.Unreadable, failure.Class)
 		assert.Contains(t, failure.Cause, c.reason)
 	}
+}
+
+func TestAnAnswerIsReadUpToItsLimit(t *testing.T) {
+	const approval = `{"verdict":"approve"}`
+	review, largest := errorOf(agent.Decode[agent.Review]), approval+strings.Repeat(" ", agent.MaxAnswerBytes-len(approval))
+	require.NoError(t, review(largest))
+	assert.ErrorContains(t, review(largest+" "), "longer than 256 KiB")
 }
 
 func TestAnAnswerAsPeopleSaveIt(t *testing.T) {

@@ -41,6 +41,14 @@ func (f *Failure) Error() string {
 	return f.Cause + "; " + f.Cure
 }
 
+// LiftsAt sets RetryAt, unless the time is past or over a year away. Such a
+// time was misread, and may not even have a form in JSON.
+func (f *Failure) LiftsAt(at, now time.Time) {
+	if !at.Before(now) && at.Before(now.AddDate(1, 0, 0)) {
+		f.RetryAt = at
+	}
+}
+
 // Unwrap returns Err.
 func (f *Failure) Unwrap() error { return f.Err }
 
@@ -88,7 +96,7 @@ func Classify(message string, now time.Time) *Failure {
 		}
 	}
 	if failure.Class == Wait {
-		failure.RetryAt = resetTime(message, now)
+		failure.LiftsAt(resetTime(message, now), now)
 	}
 	return failure
 }

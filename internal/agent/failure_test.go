@@ -1,10 +1,12 @@
 package agent_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/agent"
 )
@@ -53,6 +55,23 @@ func TestWhenALimitLifts(t *testing.T) {
 	} {
 		assert.Equal(t, want, agent.Classify("usage limit reached"+text, noon).RetryAt.Format(time.RFC3339), text)
 	}
+}
+
+func FuzzClassify(f *testing.F) {
+	for _, seed := range []string{"|1798700000", ". Try again in 2 days 3 hours.", " · resets Jan 2, 9am (UTC)", " resets in " + strings.Repeat("9", 30), "|9999999999"} {
+		f.Add("usage limit reached" + seed)
+	}
+	f.Fuzz(func(t *testing.T, message string) {
+		failure := agent.Classify(message, noon)
+		require.NotContains(t, failure.Cause, "\n")
+		if !failure.RetryAt.IsZero() {
+			require.Equal(t, agent.Wait, failure.Class)
+			require.WithinRange(t, failure.RetryAt, noon, noon.AddDate(1, 0, 0))
+		}
+		if disguised := agent.Disguised(message, noon); disguised != nil {
+			require.Equal(t, failure, disguised)
+		}
+	})
 }
 
 func TestShortenNeverSplitsAToken(t *testing.T) {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -44,18 +45,29 @@ func (f Folder) Read(name string, limit int64) ([]byte, error) {
 
 // Write makes a file anew, and the folders above it.
 func (f Folder) Write(name string, content []byte) error {
+	_, err := f.WriteFrom(name, bytes.NewReader(content))
+	return err
+}
+
+// WriteFrom is Write for a stream, and returns its size.
+func (f Folder) WriteFrom(name string, content io.Reader) (int64, error) {
 	if err := f.Remove(name); err != nil {
-		return err
+		return 0, err
 	}
 	root, err := f.root(name)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { _ = root.Close() }()
 	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
-		return err
+		return 0, err
 	}
-	return root.WriteFile(name, content, 0o600)
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	size, err := io.Copy(file, content)
+	return size, errors.Join(err, file.Close())
 }
 
 // Remove removes a file or a link, if it is there.

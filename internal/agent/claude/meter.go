@@ -69,6 +69,6 @@ func (m *meter) settle(result *event) {
 
 func (m *meter) tally() agent.Tally {
 	tally := agent.Tally{Usage: m.earlier.Plus(m.current.tokens()), Model: m.model}
-	tally.CostUSD = cmp.Or(m.prices.Cost(tally.Usage), m.reportedUSD, pricesOf(m.model).Cost(tally.Usage))
+	tally.CostUSD = cmp.Or(m.prices.Cost(tally.Usage), min(m.reportedUSD, agent.MaxCostUSD), pricesOf(m.model).Cost(tally.Usage))
 	return tally
 }

@@ -89,7 +89,7 @@ func (s *session) readSystem(e *event) (sandbox.Signal, error) {
 		s.retrying = agent.Classify(cause, time.Now())
 		s.launch.Transcript.Note("the model call is tried again: %s", cause)
 		if delay := time.Duration(e.RetryDelayMS) * time.Millisecond; delay > longestRetry {
-			s.retrying.RetryAt = time.Now().Add(delay)
+			s.retrying.LiftsAt(time.Now().Add(delay), time.Now())
 			return sandbox.KeepAlive, s.retrying
 		}
 		// One more try lets a login renew its token; further ones would be refused alike.
@@ -169,8 +169,8 @@ func (s *session) failure(result *event) *agent.Failure {
 		cause = fmt.Sprintf("status %d: %s", result.APIErrorStatus, cause)
 	}
 	failure := agent.Classify(cause, time.Now())
-	if failure.Class == agent.Wait && !s.resetsAt.IsZero() {
-		failure.RetryAt = s.resetsAt
+	if failure.Class == agent.Wait {
+		failure.LiftsAt(s.resetsAt, time.Now())
 	}
 	return failure
 }

@@ -107,7 +107,7 @@ func (c *cli) Prepare(launch agent.Launch) (agent.Session, error) {
 		store: &c.store, home: launch.Outside.Home, id: launch.Resume,
 		prices: c.options.Prices, budget: launch.Request.BudgetUSD, model: c.options.Model,
 	}
-	s.meter.skipHistory()
+	s.meter.start()
 	return s, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 
 	"github.com/drover/drover/internal/agent"
@@ -29,6 +30,9 @@ func (u usage) since(before usage) agent.Usage {
 	return used
 }
 
+// longestRecord is far above any record that tells of tokens. Longer ones hold tools' output.
+const longestRecord = 256 << 10
+
 // meter counts what one process spends. Codex prints its tokens only when a
 // whole turn has succeeded, but notes each model call in the conversation's file.
 type meter struct {
@@ -38,6 +42,7 @@ type meter struct {
 	budget   float64
 
 	model  string
+	lines  *bufio.Reader
 	offset int64       // how much of the file has been read
 	calls  agent.Usage // the sum of the calls noted there
 	// beforeLast is that sum without the latest call.
@@ -58,8 +63,9 @@ type record struct {
 	} `json:"payload"`
 }
 
-// skipHistory leaves out what a resumed conversation has already been charged.
-func (m *meter) skipHistory() {
+// start leaves out what a resumed conversation has already been charged.
+func (m *meter) start() {
+	m.lines = bufio.NewReaderSize(nil, longestRecord)
 	m.catchUp()
 	m.calls, m.beforeLast, m.before = agent.Usage{}, agent.Usage{}, m.total
 }
@@ -75,10 +81,11 @@ func (m *meter) catchUp() {
 		return
 	}
 	defer func() { _ = file.Close() }()
-	lines := bufio.NewReader(io.NewSectionReader(file, m.offset, agent.MaxConversationBytes))
+	m.lines.Reset(io.NewSectionReader(file, m.offset, agent.MaxConversationBytes))
 	for {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
+		// The pieces of a longer record are no JSON, and so count for nothing.
+		line, err := m.lines.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
 		}
 		m.offset += int64(len(line))

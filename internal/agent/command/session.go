@@ -52,8 +52,8 @@ func (s *session) readCost(raw []byte) error {
 		return nil
 	}
 	var cost float64
-	if err := json.Unmarshal(answer.CostUSD, &cost); err != nil || cost < 0 {
-		return agent.UnreadableFailure("cost_usd is %s, not a number from 0 up", agent.Shorten(string(answer.CostUSD), 40))
+	if err := json.Unmarshal(answer.CostUSD, &cost); err != nil || cost < 0 || cost > agent.MaxCostUSD {
+		return agent.UnreadableFailure("cost_usd is %s, not a number from 0 to %d", agent.Shorten(string(answer.CostUSD), 40), agent.MaxCostUSD)
 	}
 	s.tally.CostUSD = cost
 	return nil
