@@ -38,6 +38,11 @@ func TestBadTaskSaysWhy(t *testing.T) {
 	}
 }
 
+func TestATaskOfTheLargestSizeIsRead(t *testing.T) {
+	task := must(local.ParseTask([]byte("Title\n" + strings.Repeat("x", local.MaxTaskBytes-len("Title\n")))))(t)
+	assert.Len(t, task.Body, local.MaxTaskBytes-len("Title\n"))
+}
+
 func FuzzParseTask(f *testing.F) {
 	for _, seed := range []string{"# Title\n\nBody", "Title\r\n---\r\n", "\xff\xfeA\x00", "#12 is broken #"} {
 		f.Add([]byte(seed))

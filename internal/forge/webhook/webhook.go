@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -63,9 +64,9 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the delivery isn't signed; give the webhook a secret", http.StatusUnauthorized)
 		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBytes))
+	body, err := readBody(w, r)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		http.Error(w, "the delivery is over 25 MiB", http.StatusRequestEntityTooLarge)
+		http.Error(w, fmt.Sprintf("the delivery is over %d MiB", MaxBytes>>20), http.StatusRequestEntityTooLarge)
 		return
 	}
 	document, signed := h.unwrap(r.Header.Get("Content-Type"), body)
@@ -83,6 +84,14 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.Nudge(nudge)
 		w.WriteHeader(http.StatusAccepted)
 	}
+}
+
+// readBody reads nothing of a delivery that says it is too large.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > MaxBytes {
+		return nil, &http.MaxBytesError{Limit: MaxBytes}
+	}
+	return io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBytes))
 }
 
 // unwrap returns the JSON of a delivery, and the bytes that its signature covers.

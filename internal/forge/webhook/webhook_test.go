@@ -1,6 +1,7 @@
 package webhook_test
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -55,7 +56,7 @@ func deliver(t *testing.T, contentType, body, signature string) (code int, nudge
 func TestOnlySignedDeliveriesNudge(t *testing.T) {
 	const body = `{"repository": {"full_name": "acme/api", "custom_properties": {"teams": ["a"]}}, "issue": {"number": 4}}`
 	form := url.Values{"payload": {body}}.Encode()
-	unhooked, huge := strings.Replace(body, "api", "unhooked", 1), body+strings.Repeat(" ", webhook.MaxBytes)
+	unhooked, largest := strings.Replace(body, "api", "unhooked", 1), body+strings.Repeat(" ", webhook.MaxBytes-len(body))
 	for name, c := range map[string]struct {
 		contentType, body, signature string
 		want                         int
@@ -65,7 +66,7 @@ func TestOnlySignedDeliveriesNudge(t *testing.T) {
 		"unsigned":          {jsonType, body, "", http.StatusUnauthorized},
 		"wrong secret":      {jsonType, body, sign("guess", body), http.StatusUnauthorized},
 		"no secret is kept": {jsonType, unhooked, sign("", unhooked), http.StatusUnauthorized},
-		"too large":         {jsonType, huge, sign(secret, huge), http.StatusRequestEntityTooLarge},
+		"the largest":       {jsonType, largest, sign(secret, largest), http.StatusAccepted},
 		"not JSON":          {jsonType, "hello", sign(secret, "hello"), http.StatusBadRequest},
 	} {
 		code, nudges := deliver(t, c.contentType, c.body, c.signature)
@@ -75,6 +76,20 @@ func TestOnlySignedDeliveriesNudge(t *testing.T) {
 		} else {
 			assert.Empty(t, nudges, name)
 		}
+	}
+}
+
+func TestADeliveryPastTheLimitIsRefused(t *testing.T) {
+	const unstated = -1
+	for length, unread := range map[int64]int{webhook.MaxBytes + 1: webhook.MaxBytes + 1, unstated: 0} {
+		body := bytes.NewReader(make([]byte, webhook.MaxBytes+1))
+		req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", body)
+		req.ContentLength = length
+		req.Header.Set("X-Hub-Signature-256", sign(secret, ""))
+		reply := httptest.NewRecorder()
+		webhook.GitHub(webhook.Options{}).ServeHTTP(reply, req)
+		assert.Equal(t, http.StatusRequestEntityTooLarge, reply.Code)
+		assert.Equal(t, unread, body.Len())
 	}
 }
 

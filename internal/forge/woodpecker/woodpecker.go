@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -14,9 +15,6 @@ import (
 	"github.com/drover/drover/internal/forge"
 	"github.com/drover/drover/internal/forge/internal/rest"
 )
-
-// maxReplyBytes bounds one step's log as JSON, which the API sends whole.
-const maxReplyBytes = 64 << 20
 
 // Options say which server to ask.
 type Options struct {
@@ -39,21 +37,11 @@ func New(options Options) (*Client, error) {
 		return nil, fmt.Errorf("woodpecker url: %w", err)
 	}
 	classified := rest.Classify(rest.Base(options.Transport), "read access to the repository in Woodpecker")
-	inside := rest.Authorize(bounded(classified), "Bearer", rest.Fixed(strings.TrimSpace(options.Token)))
+	inside := rest.Authorize(classified, "Bearer", rest.Fixed(strings.TrimSpace(options.Token)))
 	outside := rest.Func(func(req *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("a redirect from Woodpecker to %s: %w", req.URL.Host, forge.ErrUnsupported)
 	})
 	return &Client{server: server, client: rest.NewClient(server, inside, outside)}, nil
-}
-
-func bounded(next http.RoundTripper) http.RoundTripper {
-	return rest.Func(func(req *http.Request) (*http.Response, error) {
-		resp, err := next.RoundTrip(req)
-		if err == nil {
-			resp.Body = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
-		}
-		return resp, err
-	})
 }
 
 type pipeline struct {
@@ -74,6 +62,8 @@ type step struct {
 	ExitCode int `json:"exit_code"`
 }
 
+type logEntry struct{ Data []byte }
+
 var pipelineLink = regexp.MustCompile(`^/repos/(\d+)/pipeline/(\d+)(?:/(\d+))?/?$`)
 
 // Log returns the output of the steps that failed in the pipeline or workflow
@@ -87,43 +77,41 @@ func (c *Client) Log(ctx context.Context, link string) (forge.CheckLog, error) {
 	if ids == nil {
 		return forge.CheckLog{}, fmt.Errorf("%q isn't a pipeline on %s: %w", link, c.server, forge.ErrUnsupported)
 	}
-	repo, number, workflowPID := ids[1], ids[2], ids[3]
+	reader, writer := io.Pipe()
+	go func() { writer.CloseWithError(c.writeFailures(ctx, writer, ids[1], ids[2], ids[3])) }()
+	return forge.ReadLog(reader)
+}
 
+// writeFailures covers every workflow of the pipeline if workflowPID is empty.
+func (c *Client) writeFailures(ctx context.Context, w io.Writer, repo, number, workflowPID string) error {
+	// The reader takes everything, so no write fails.
+	line := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
+	api := c.server.JoinPath("api", "repos", repo)
 	var run pipeline
-	if err := c.get(ctx, &run, repo, "pipelines", number); err != nil {
-		return forge.CheckLog{}, err
+	if _, err := rest.Call(ctx, c.client, http.MethodGet, api.JoinPath("pipelines", number).String(), nil, &run); err != nil {
+		return err
 	}
-	var text bytes.Buffer
 	for _, problem := range run.Errors {
-		fmt.Fprintln(&text, problem.Message)
+		line("%s", problem.Message)
 	}
 	for _, workflow := range run.Workflows {
 		if workflowPID != "" && workflowPID != strconv.Itoa(workflow.PID) {
 			continue
 		}
 		if workflow.Error != "" {
-			fmt.Fprintf(&text, "%s: %s\n", workflow.Name, workflow.Error)
+			line("%s: %s", workflow.Name, workflow.Error)
 		}
 		for _, step := range workflow.Children {
 			if step.State != "failure" && step.State != "error" {
 				continue
 			}
-			var lines []struct{ Data []byte }
-			if err := c.get(ctx, &lines, repo, "logs", number, strconv.FormatInt(step.ID, 10)); err != nil {
-				return forge.CheckLog{}, err
-			}
-			for _, line := range lines {
-				fmt.Fprintf(&text, "%s\n", bytes.TrimRight(line.Data, "\r\n"))
+			address := api.JoinPath("logs", number, strconv.FormatInt(step.ID, 10)).String()
+			if err := rest.Each(ctx, c.client, address, func(entry logEntry) { line("%s", bytes.TrimRight(entry.Data, "\r\n")) }); err != nil {
+				return err
 			}
 			// Last, so that it survives when only the end is kept.
-			fmt.Fprintln(&text, strings.TrimSpace(fmt.Sprintf("Step %s/%s failed with exit code %d. %s",
-				workflow.Name, step.Name, step.ExitCode, step.Error)))
+			line("%s", strings.TrimSpace(fmt.Sprintf("Step %s/%s failed with exit code %d. %s", workflow.Name, step.Name, step.ExitCode, step.Error)))
 		}
 	}
-	return forge.ReadLog(&text)
-}
-
-func (c *Client) get(ctx context.Context, out any, route ...string) error {
-	_, err := rest.Call(ctx, c.client, http.MethodGet, c.server.JoinPath("api", "repos").JoinPath(route...).String(), nil, out)
-	return err
+	return nil
 }

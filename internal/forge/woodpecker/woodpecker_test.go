@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,6 +25,10 @@ var replies = map[string]string{
 	"/ci/api/repos/5/pipelines/10": `{"number": 10, "status": "error", "errors": [{"type": "compiler", "message": "no steps"}]}`,
 	"/ci/api/repos/5/logs/9/72":    `[{"line": 0, "data": "RkFJTAo="}, {"line": 1, "data": null}, {"line": 2, "data": "ZW5k"}]`,
 	"/ci/api/repos/5/logs/9/73":    `[{"line": 0, "data": "dW51c2Vk"}]`,
+	"/ci/api/repos/5/pipelines/11": `{"workflows": [{"name": "test", "children": [
+		{"id": 80, "name": "long", "state": "failure"}, {"id": 81, "name": "silent", "state": "error"}]}]}`,
+	"/ci/api/repos/5/logs/11/80": `[` + strings.Repeat(`{"data": "`+strings.Repeat("eHh4", 1000)+`"},`, 400) + `{"data": "ZW5k"}]`,
+	"/ci/api/repos/5/logs/11/81": `null`,
 }
 
 func start(t *testing.T, token string) (client *woodpecker.Client, url string) {
@@ -50,6 +55,14 @@ func TestLogHoldsTheFailedSteps(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, log.Text)
 	}
+}
+
+func TestALongLogKeepsItsEnd(t *testing.T) {
+	client, url := start(t, "token")
+	log, err := client.Log(t.Context(), url+"/repos/5/pipeline/11")
+	require.NoError(t, err)
+	assert.True(t, log.Truncated)
+	assert.True(t, strings.HasSuffix(log.Text, "xxx\nend\nStep test/long failed with exit code 0.\nStep test/silent failed with exit code 0.\n"))
 }
 
 func TestOnlyTheConfiguredServerIsAsked(t *testing.T) {

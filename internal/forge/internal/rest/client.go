@@ -110,6 +110,26 @@ func Call(ctx context.Context, client *http.Client, method, address string, in, 
 	return resp.Header, nil
 }
 
+// Each visits the elements of a JSON list as they arrive, so that the list may be of any length.
+func Each[T any](ctx context.Context, client *http.Client, address string, visit func(T)) error {
+	resp, err := send(ctx, client, http.MethodGet, address, "")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	list := json.NewDecoder(resp.Body)
+	for _, err = list.Token(); err == nil && list.More(); {
+		var element T
+		if err = list.Decode(&element); err == nil {
+			visit(element)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", operation(resp.Request), err)
+	}
+	return nil
+}
+
 // Log downloads the end of a log. A web page in its place, as when a server
 // asks for a login, is ErrUnsupported.
 func Log(ctx context.Context, client *http.Client, address string) (forge.CheckLog, error) {
