@@ -73,14 +73,3 @@ type Reviewer struct {
 	Focus string   `yaml:"focus" doc:"What this reviewer looks for."`
 	Paths []string `yaml:"paths" doc:"Review only changes that touch these globs."`
 }
-
-// enum is a string type with a closed set of values.
-type enum interface{ values() []string }
-
-func names[T ~string](values ...T) []string {
-	out := make([]string, len(values))
-	for i, v := range values {
-		out[i] = string(v)
-	}
-	return out
-}

@@ -60,6 +60,8 @@ func (c *Config) checkAgent(r *report, key string, a Agent) {
 		r.addf(key+".kind", "required; one of: %s", strings.Join(a.Kind.values(), ", "))
 	case a.Kind == AgentCommand && len(a.Command) == 0:
 		r.addf(key+".command", "required for kind command: the program and its arguments, as a list")
+	case a.Kind == AgentCodex && a.Auth == AuthToken:
+		r.addf(key+".auth", "token is for Claude Code; use key, or login for a subscription")
 	}
 	if _, ok := c.Agents[a.Fallback]; !ok && a.Fallback != "" {
 		r.unknown(key+".fallback", "agent", a.Fallback, sortedKeys(c.Agents))

@@ -140,8 +140,8 @@ func checkSandbox(r *report, key string, s Sandbox) {
 		if service.Run == "" && service.Image == "" {
 			r.addf(at+".run", "a service needs a command to run, or an image")
 		}
-		if service.Port > math.MaxUint16 {
-			r.addf(at+".port", "must be at most %d", math.MaxUint16)
+		if service.Port < 1 || service.Port > math.MaxUint16 {
+			r.addf(at+".port", "a service needs the port that it listens on, from 1 to %d", math.MaxUint16)
 		}
 	}
 }

@@ -90,3 +90,14 @@ const (
 func (SandboxKind) values() []string {
 	return names(SandboxAuto, SandboxDocker, SandboxBwrap, SandboxHost)
 }
+
+// enum is a string type with a closed set of values.
+type enum interface{ values() []string }
+
+func names[T ~string](values ...T) []string {
+	out := make([]string, len(values))
+	for i, v := range values {
+		out[i] = string(v)
+	}
+	return out
+}

@@ -39,7 +39,7 @@ defaults:
   require_failing_test: true
   limits: {review_rounds: 2, ci_wait: 1d12h}
   gates: [{name: all, run: make}]
-  sandbox: {mounts: [~/go, tools], memory: 2g, services: [{name: db, run: pg, env: {PGUser: x}}]}
+  sandbox: {mounts: [~/go, tools], memory: 2g, services: [{name: db, run: pg, port: 5432, env: {PGUser: x}}]}
 agents:
   mine: {command: [./agent, ./x], fallback: codex}
   codex:

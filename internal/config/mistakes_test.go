@@ -71,6 +71,8 @@ var mistakes = map[string]string{
 	inRepo("reviewers: [{name: a, agent: codex}]"):                   "reviewers[0].agent: unknown agent",
 	inRepo("sandbox: {env: [GITHUB_TOKEN]}"):                         "secret of repos[0].token_env",
 	inRepo("sandbox: {env: [ANTHROPIC_API_KEY]}"):                    "secret of agents.claude.key_env",
+	inRepo("sandbox: {services: [{name: db, run: pg}]}"):             "services[0].port: a service needs the port",
+	"agents: {codex: {auth: token}}":                                 "token is for Claude Code",
 	inRepo("sandbox: {memory: 512}"):                                 "give a unit",
 	inRepo("sandbox: {allow_addresses: [db.example]}"):               "IP address",
 }
@@ -91,14 +93,33 @@ func TestPastedSecretsAreNotEchoed(t *testing.T) {
 	}
 }
 
-func TestFilesPastTheLimitsAreRefused(t *testing.T) {
+func TestAFileIsReadUpToEachLimit(t *testing.T) {
+	// A thousand values for each alias, and the rest one by one.
+	values := func(count int) string {
+		const overhead = 1 + 1 + 1000 + 1 + 1 // the root, and each key with its list
+		count -= overhead
+		return "x-a: &a [" + strings.Repeat("a,", 999) + "]\nx-b: [" + strings.Repeat("*a,", count/1000) + strings.Repeat("a,", count%1000) + "]"
+	}
+	for _, c := range []struct {
+		file    func(int) string
+		limit   int
+		refusal string
+	}{
+		{func(size int) string { return strings.Repeat("#", size) }, maxFileBytes, "4 MiB"},
+		{func(depth int) string { return "x-a: " + strings.Repeat("[", depth) + strings.Repeat("]", depth) }, maxDepth, "nested"},
+		{values, maxValues, "once aliases are expanded"},
+	} {
+		parse(t, c.file(c.limit))
+		assert.Contains(t, problems(t, c.file(c.limit+1))[0].Message, c.refusal)
+	}
+}
+
+func TestAnAliasBombIsRefused(t *testing.T) {
 	bomb := "x-0: &a0 [x, x]\n"
 	for i := 1; i < 20; i++ {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [*a%[2]d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i, i-1)
 	}
 	assert.Contains(t, problems(t, bomb)[0].Message, "once aliases are expanded")
-	assert.Contains(t, problems(t, strings.Repeat("#", maxFileBytes+1))[0].Message, "4 MiB")
-	assert.Contains(t, problems(t, "a: "+strings.Repeat("[", 99)+strings.Repeat("]", 99))[0].Message, "nested")
 }
 
 func FuzzParse(f *testing.F) {
