@@ -79,5 +79,8 @@ func FuzzSignature(f *testing.F) {
 		require.True(t, utf8.ValidString(signature))
 		require.LessOrEqual(t, len(signature), 255)
 		require.False(t, strings.ContainsAny(signature, "\x00\n\r\t\x1b"), "%q", signature)
+		if len(cause) < MaxText/2 {
+			require.Equal(t, Normalize(cause), Normalize("\x1b[31m"+cause+"\x1b[0m\n"), "colour tells no errors apart")
+		}
 	})
 }

@@ -67,10 +67,11 @@ func (r *Report) check(ctx context.Context, trees Trees, tree git.Hash, finding 
 			return err
 		}
 		sha := strings.ToLower(strings.TrimSpace(claim.SHA))
-		switch content, quote := string(file.Content), squeeze(claim.Quote); {
-		case !strings.Contains(squeeze(content), quote) && file.Truncated():
+		content, quote := string(file.Content), squeeze(claim.Quote)
+		switch found := strings.Contains(squeeze(content), quote); {
+		case !found && file.Truncated():
 			r.refute(finding, "The quote %s is not in the first %d MiB of %q, which is all that is searched.", excerpt(claim.Quote), maxFileBytes>>20, name)
-		case !strings.Contains(squeeze(content), quote):
+		case !found:
 			r.refute(finding, "The quote %s is not in %q.", excerpt(claim.Quote), name)
 		case trivial(quote, content):
 			r.refute(finding, "The quote %s says too little about %q to be evidence; quote the whole lines that matter.", excerpt(claim.Quote), name)

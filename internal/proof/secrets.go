@@ -16,6 +16,7 @@ import (
 	"github.com/zricethezav/gitleaks/v8/detect"
 
 	"github.com/drover/drover/internal/git"
+	"github.com/drover/drover/internal/redact"
 )
 
 // KnownSecretRule is the rule reported for one of the exact values given to ScanSecrets.
@@ -89,7 +90,7 @@ func MaskSecrets(ctx context.Context, text string) (string, error) {
 		return "", err
 	}
 	for _, secret := range slices.SortedFunc(maps.Keys(found), func(a, b string) int { return len(b) - len(a) }) {
-		text = strings.ReplaceAll(text, secret, "[redacted]")
+		text = strings.ReplaceAll(text, secret, redact.Mask)
 	}
 	return text, nil
 }

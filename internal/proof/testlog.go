@@ -2,6 +2,7 @@ package proof
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -57,11 +58,10 @@ func ClassifyFailure(log io.Reader) (Failure, error) {
 		if err != nil {
 			return "", err
 		}
-		line := string(raw)
-		if !slices.ContainsFunc(telltales, func(word string) bool { return strings.Contains(line, word) }) {
+		if !slices.ContainsFunc(telltales, func(word string) bool { return bytes.Contains(raw, []byte(word)) }) {
 			continue
 		}
-		line = strings.TrimSpace(colour.ReplaceAllString(line, ""))
+		line := strings.TrimSpace(colour.ReplaceAllString(string(raw), ""))
 		if buildFailed.MatchString(line) {
 			failure = BuildFailure
 		} else if testFailed.MatchString(line) {
