@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -23,7 +24,8 @@ type Task struct {
 }
 
 var (
-	heading   = regexp.MustCompile(`^#{1,6}(?:[\s\p{Zs}]+(.*?))??(?:\s+#+)?$`)
+	heading   = regexp.MustCompile(`^#{1,6}(?: (.*?))??(?: #+)?$`)
+	delimiter = regexp.MustCompile("^(?:---+|\\+\\+\\+|(?:```+|~~~+)\\w*)$")
 	underline = regexp.MustCompile(`^(=+|-+)[ \t]*(\n|$)`)
 	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
@@ -50,16 +52,22 @@ func ReadTask(path string) (Task, error) {
 // heading marks, and the rest as the body.
 func ParseTask(text []byte) (Task, error) {
 	if len(text) > MaxTaskBytes {
-		return Task{}, errors.New("the task is over 1 MiB; put long material in the repository and name it")
+		return Task{}, fmt.Errorf("the task is over %d MiB; put long material in the repository and name it", MaxTaskBytes>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err != nil || !utf8.Valid(text) || strings.ContainsRune(string(text), 0) {
+	if err != nil || !utf8.Valid(text) {
 		return Task{}, errors.New("the task isn't UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8")
 	}
+	if slices.Contains(text, 0) {
+		return Task{}, errors.New("the task holds a NUL byte, as a binary file or UTF-16 without a byte order mark does; save it as UTF-8 text")
+	}
 	title, body, _ := strings.Cut(strings.TrimSpace(newlines.Replace(string(text))), "\n")
-	title = strings.TrimSpace(title)
+	title = strings.Join(strings.Fields(title), " ")
+	if delimiter.MatchString(title) {
+		return Task{}, fmt.Errorf("the task starts with %.20q, as front matter or a code block does; put the title on its first line", title)
+	}
 	if match := heading.FindStringSubmatch(title); match != nil {
-		title = strings.TrimSpace(match[1])
+		title = match[1]
 	} else {
 		body = underline.ReplaceAllString(body, "")
 	}

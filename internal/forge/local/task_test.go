@@ -22,7 +22,7 @@ func TestTaskReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"plain line": "\n\nFix café in C#\n    code\n\nThanks.",
 		"underlined": "Fix café in C#\n=====\n\n    code\n\nThanks.",
 		"closed":     "## Fix café in C# ##\n\n    code\n\nThanks.",
-		"no-break":   "#\u00a0Fix café in C#\n\n    code\n\nThanks.",
+		"no-break":   "#\u00a0Fix\u00a0café in C#\n\n    code\n\nThanks.",
 	} {
 		assert.Equal(t, local.Task{Title: "Fix café in C#", Body: "    code\n\nThanks."}, must(local.ParseTask([]byte(text)))(t), name)
 	}
@@ -30,7 +30,8 @@ func TestTaskReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestBadTaskSaysWhy(t *testing.T) {
 	for text, want := range map[string]string{
-		" \r\n": "no title", "#\nBody": "no title", "caf\xe9": "UTF-8", "F\x00i\x00x\x00": "UTF-8",
+		" \r\n": "no title", "#\nBody": "no title", "caf\xe9": "UTF-8", "F\x00i\x00x\x00": "NUL byte",
+		"---\nlabels: bug\n---\n# Fix": "front matter", "```md\n# Fix\n```": "code block",
 		strings.Repeat("x", local.MaxTaskBytes+1): "over 1 MiB",
 	} {
 		_, err := local.ParseTask([]byte(text))
