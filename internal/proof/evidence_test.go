@@ -115,3 +115,16 @@ func TestTouched(t *testing.T) {
 	_, err = Touched(changes, []string{"[oops"})
 	assert.ErrorContains(t, err, "not a valid glob")
 }
+
+func TestAQuoteIsSoughtUpToTheLimitOnAFile(t *testing.T) {
+	t.Parallel()
+	const within, beyond = "the last words", "and what follows"
+	f := newFixture(t, files{"huge": strings.Repeat("x", maxFileBytes-len(within)) + within + beyond})
+
+	report, err := CheckEvidence(t.Context(), f.repo, f.base, []Evidence{{Path: "huge", Quote: within}, {Path: "huge", Quote: beyond}})
+
+	require.NoError(t, err)
+	assert.Len(t, report.Manifest, 1)
+	require.Len(t, report.False, 1)
+	assert.Contains(t, report.False[0].Text, "is not in the first 16 MiB")
+}
