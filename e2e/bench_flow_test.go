@@ -31,7 +31,7 @@ func newHookedBench(b *testing.B, server *scene.Server, settings, topLevel strin
 func settle() { time.Sleep(3 * time.Second) }
 
 func BenchmarkOneIssue(b *testing.B) {
-	const rounds = 9
+	const rounds = 5
 	server := scene.Gitea(b)
 	w, bare := newHookedBench(b, server, plainBench, ""), newBareScript(b, server)
 	var ours, theirs []time.Duration
