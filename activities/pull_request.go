@@ -41,6 +41,7 @@ func (t *task) openPullRequest(ctx context.Context, in PullInput) (pipeline.Desc
 
 // rewrite replaces a pull request's body, and keeps whatever title a person has given it.
 func rewrite(ctx context.Context, api forge.PullRequests, number int, body string) (forge.PullRequest, error) {
+	ctx = forge.OneLook(ctx)
 	pull, err := api.PullRequest(ctx, number)
 	if err == nil && pull.Body != body {
 		err = api.EditPullRequest(ctx, number, pull.Title, body)

@@ -61,12 +61,15 @@ func (s *bareScript) land(issues []ticket, atOnce int) {
 
 func (s *bareScript) work(number int) {
 	issue, branch := fmt.Sprint("/issues/", number), fmt.Sprint("drover/", number)
-	s.read("", issue, issue+"/timeline", issue+"/comments", issue+"/dependencies")
+	timeline := []string{issue + "/timeline?page=1", issue + "/timeline?page=2"} // only an empty page shows its end
+	s.read("", issue, issue+"/comments", issue+"/dependencies")
+	s.read(timeline...)
 	var comment sdk.Comment
 	s.repo.Call(scene.Bot, http.MethodPost, issue+"/comments", sdk.CreateIssueCommentOption{Body: "Working."}, &comment)
 	s.repo.Call(scene.Bot, http.MethodPost, issue+"/labels", sdk.IssueLabelsOption{Labels: []int64{s.working}}, nil)
 	base := s.fetch()
-	s.read(issue+"/timeline", "/statuses/"+base)
+	s.read("/statuses/" + base)
+	s.read(timeline...)
 
 	s.inClone(base, func(dir string) { s.agent(dir, agent.Planner, number) })
 	var head string
@@ -89,6 +92,7 @@ func (s *bareScript) work(number int) {
 	}
 	reviewers.Wait()
 
+	s.git(s.mirror(), "ls-remote", "--heads", "origin")
 	s.git(s.mirror(), "push", "--quiet", "origin", branch)
 	var opened sdk.PullRequest
 	s.repo.Call(scene.Bot, http.MethodPost, "/pulls", sdk.CreatePullRequestOption{
@@ -96,15 +100,17 @@ func (s *bareScript) work(number int) {
 	pull := fmt.Sprint("/pulls/", opened.Index)
 	look := func() {
 		s.git(s.mirror(), "ls-remote", "--heads", "origin")
-		s.read(issue, pull, issue+"/timeline", issue+"/comments", "/branches/"+scene.DefaultBranch, "/statuses/"+head,
+		s.read(timeline...)
+		s.read(issue, pull, issue+"/comments", "/branches/"+scene.DefaultBranch, "/statuses/"+head, "/statuses/"+base,
 			pull+"/reviews", fmt.Sprint("/issues/", opened.Index, "/comments"))
 	}
 	look()
 	s.merge(pull, base, head, look)
 
 	s.git(s.mirror(), "rev-parse", s.fetch()+"^{tree}")
+	s.read(pull)
 	s.repo.Call(scene.Bot, http.MethodPatch, pull, sdk.EditPullRequestOption{Body: new("Merged.")}, nil)
-	s.read(issue)
+	s.read(issue, "/branches/"+branch)
 	s.repo.Call(scene.Bot, http.MethodDelete, "/branches/"+branch, nil, nil)
 }
 
@@ -117,14 +123,36 @@ func (s *bareScript) merge(pull, builtOn, head string, look func()) {
 		s.gate(s.git(s.mirror(), "commit-tree", "-p", base, "-m", "Landing", tree))
 	}
 	look()
+	s.read(pull)
+	s.squash(pull, head)
+	s.read(pull)
+}
+
+// squash waits out Gitea's check for conflicts.
+func (s *bareScript) squash(pull, head string) {
 	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		err := s.repo.Try(scene.Bot, http.MethodPost, pull+"/merge", sdk.MergePullRequestOption{Style: sdk.MergeStyleSquash, HeadCommitId: head}, nil)
 		if err == nil || !strings.Contains(err.Error(), "try again later") || time.Now().After(deadline) {
 			require.NoError(s.t, err)
-			break
+			return
 		}
 	}
-	s.read(pull)
+}
+
+// timeMerges gives the seconds that Gitea takes to merge so many open pull requests, with nothing in between.
+func (s *bareScript) timeMerges(count int) float64 {
+	var pulls, heads []string
+	for n := range count {
+		branch := fmt.Sprint("ready-", n)
+		heads = append(heads, s.repo.Push(branch, scene.Files{branch: "A note.\n"}))
+		pulls = append(pulls, fmt.Sprint("/pulls/", s.repo.OpenPull(scene.Bot, branch, "Add a note")))
+	}
+	time.Sleep(3 * settling)
+	return timed(func() {
+		for n, pull := range pulls {
+			s.squash(pull, heads[n])
+		}
+	}).Seconds()
 }
 
 func (s *bareScript) mirror() string { return filepath.Join(s.dir, "mirror.git") }

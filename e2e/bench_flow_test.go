@@ -27,8 +27,8 @@ func newHookedBench(b *testing.B, server *scene.Server, settings, topLevel strin
 	return w
 }
 
-// settle lets Gitea and drover finish what one measurement set off before the next begins.
-func settle() { time.Sleep(3 * time.Second) }
+// settling lets Gitea and drover finish what one measurement set off before the next begins.
+const settling = 3 * time.Second
 
 func BenchmarkOneIssue(b *testing.B) {
 	const rounds = 5
@@ -38,12 +38,12 @@ func BenchmarkOneIssue(b *testing.B) {
 	// The two take turns, so that other load on the machine falls on both. The first round warms their caches.
 	for round := range 1 + rounds {
 		issue, twin := open(w.repo, 1), open(bare.repo, 1)
-		settle()
+		time.Sleep(settling)
 		ours = append(ours, timed(func() {
 			label(w.repo, issue...)
 			w.awaitEntries(pipeline.StageMerged, round+1)
 		}))
-		settle()
+		time.Sleep(settling)
 		theirs = append(theirs, timed(func() { bare.land(twin, 1) }))
 	}
 	drover, script := median(ours[1:]), median(theirs[1:])
@@ -51,13 +51,19 @@ func BenchmarkOneIssue(b *testing.B) {
 }
 
 func BenchmarkWebhookToPlanner(b *testing.B) {
-	const rounds = 15
+	const rounds = 9
+	addFigure("webhook received to planner started, on the GitHub fake", webhookToPlanner(b, scene.GitHub(b), rounds), 0.5, " s", "median of %d", rounds)
+	addFigure("  on Gitea", webhookToPlanner(b, scene.Gitea(b), rounds), 0.5, " s", "median of %d", rounds)
+}
+
+func webhookToPlanner(b *testing.B, server *scene.Server, rounds int) float64 {
 	started := b.TempDir()
 	planner := scripted.Agent{Planner: fmt.Sprintf(`: >'%s'/"$ISSUE"`, started)}
-	w := newBench(b, scene.Gitea(b), planner, "poll: 1h\nrequire_approval: [plan]\n"+gateSetting, "")
+	w := newBench(b, server, planner, "poll: 1h\nrequire_approval: [plan]\n"+gateSetting, "")
+	defer w.serving.stop()
 	var delays []time.Duration
 	for round := range 1 + rounds {
-		settle()
+		time.Sleep(settling)
 		issue := file(w.repo, "Add a note", "")
 		sent := time.Now()
 		require.Equal(b, http.StatusAccepted, deliver(b, w.hookURL(), hookSecret, w.repo, fmt.Sprintf(`"issue": {"number": %d}`, issue.number)))
@@ -66,14 +72,14 @@ func BenchmarkWebhookToPlanner(b *testing.B) {
 		require.NoError(b, err)
 		delays = append(delays, mark.ModTime().Sub(sent))
 	}
-	addFigure("webhook received to planner started", median(delays[1:]), 0.5, " s", "median of %d on Gitea", rounds)
+	return median(delays[1:])
 }
 
 // landAll labels so many issues at once, and gives the seconds until all have merged.
 func (b *bench) landAll(count int) float64 {
 	defer b.serving.stop()
 	issues := open(b.repo, count)
-	settle()
+	time.Sleep(settling)
 	took := timed(func() {
 		label(b.repo, issues...)
 		b.awaitEntries(pipeline.StageMerged, count)
@@ -87,7 +93,7 @@ func BenchmarkHundredIssues(b *testing.B) {
 	server := scene.Gitea(b)
 	bare := newBareScript(b, server)
 	issues := open(bare.repo, count)
-	settle()
+	time.Sleep(settling)
 	script := timed(func() { bare.land(issues, maxActive) }).Seconds()
 	drover := newHookedBench(b, server, plainBench, "").landAll(count)
 	addFigure("100 issues at once on Gitea, against the bare script", drover/script, 1.5, "×", "%.0f s and %.0f s", drover, script)
@@ -105,21 +111,22 @@ func BenchmarkThousandIssues(b *testing.B) {
 }
 
 func BenchmarkLane(b *testing.B) {
-	for _, forge := range []struct {
-		name  string
-		start func(testing.TB) *scene.Server
-	}{{"the GitHub fake", scene.GitHub}, {"Gitea", scene.Gitea}} {
-		const count, gateTime = 10, 10 * time.Second
+	const count, gateTime = 10, 10 * time.Second
+	throughLane := func(server *scene.Server) float64 {
 		slow := filepath.Join(b.TempDir(), "slow")
-		l := newLane(b, forge.start(b), count, scripted.Agent{}, fmt.Sprintf("if test -e '%s'; then sleep %g; fi", slow, gateTime.Seconds()))
+		l := newLane(b, server, count, scripted.Agent{}, fmt.Sprintf("if test -e '%s'; then sleep %g; fi", slow, gateTime.Seconds()))
+		defer l.serving.stop()
+		defer l.requireEveryLandedTreeWasGated()
 		require.NoError(b, os.WriteFile(slow, nil, 0o600))
-		settle()
-		took := timed(func() {
+		time.Sleep(3 * settling)
+		return timed(func() {
 			l.approveAll()
 			l.awaitEntries(pipeline.StageMerged, count)
-		})
-		l.requireEveryLandedTreeWasGated()
-		l.serving.stop()
-		addFigure("ten pull requests through the lane, on "+forge.name, took.Seconds()/gateTime.Seconds(), 3, " gate times", "%.1f s", took.Seconds())
+		}).Seconds()
 	}
+	took := throughLane(scene.GitHub(b))
+	addFigure("ten pull requests through the lane, on the GitHub fake", took/gateTime.Seconds(), 3, " gate times", "%.1f s", took)
+	gitea := scene.Gitea(b)
+	took = throughLane(gitea)
+	addFigure("  on Gitea", took/gateTime.Seconds(), 3, " gate times", "%.1f s; ten merges alone take Gitea %.1f s", took, newBareScript(b, gitea).timeMerges(count))
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// projectionGap spaces the writes about work in progress. What needs a person goes at once.
 	projectionGap = 15 * time.Second
+	// firstProjection lets the first steps go before the first write, which would only tell of them.
+	firstProjection = 2 * time.Second
 	// projectionRetry follows a write that failed even after Temporal's own tries. It doubles up to the longest.
 	projectionRetry        = time.Minute
 	longestProjectionRetry = 12 * time.Hour
@@ -69,9 +71,11 @@ func (r *issueRun) project(ctx workflow.Context) {
 	}
 	for pause := projectionRetry; ; {
 		waitUntil(ctx, func() bool { return p.closing || r.outOfDate() })
-		if !p.at.IsZero() {
-			waitAtMost(ctx, p.at.Add(projectionGap).Sub(workflow.Now(ctx)), "spacing the status comment's edits", urgent)
+		due := p.at.Add(projectionGap)
+		if p.at.IsZero() {
+			due = r.state.Started.Add(firstProjection)
 		}
+		waitAtMost(ctx, due.Sub(workflow.Now(ctx)), "spacing the status comment's edits", urgent)
 		if p.closing {
 			return
 		}

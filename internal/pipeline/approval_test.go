@@ -181,7 +181,7 @@ func TestARejectedPlanIsDraftedAgainWithTheReason(t *testing.T) {
 func TestLeaveToPushDoesNotCloseAPersonsReview(t *testing.T) {
 	s := askedFor(t, EffectPush)
 	s.grantRequest(EffectPush)
-	s.runTo(DoIntegrate)
+	s.runTo(DoMerge)
 	seen := s.observed()
 	seen.Feedback = []Finding{{Source: Source{SourcePerson, "grace"}, Key: "comment-1", Text: "This leaks.", Thread: &Thread{Number: 43, ID: 1}}}
 	s.event(seen)

@@ -125,7 +125,7 @@ func (s *State) WantsLook() bool {
 // Synced is a nudge to look at the forge again.
 type Synced struct{}
 
-func (Synced) apply(s *State) { s.Stale = true }
+func (Synced) apply(s *State) { s.Stale = s.Stale || s.Merge == nil }
 
 func (e Observed) apply(s *State) {
 	if e.Policy != nil {

@@ -95,6 +95,7 @@ func (e Merge) apply(s *State) {
 	}
 	// A cancellation that came during the merge undoes nothing.
 	s.Merge, s.End, s.Stop, s.Hold, s.Approval = &e, nil, nil, nil, nil
+	s.Stale = false // nothing on the forge can change what is left to do
 	s.Breaker.clear()
 }
 

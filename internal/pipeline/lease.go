@@ -150,8 +150,8 @@ func (e LeaseAnswered) apply(s *State) {
 	case !e.NotBefore.IsZero():
 		*lease = Lease{}
 		s.hold(Hold{Class: Wait, Do: DoAsk, Stage: StageQueued, Reason: e.Reason, Advice: e.Advice, Until: e.NotBefore})
-	case e.Granted && waited && e.Resource == Turn:
-		s.Landing = nil // those ahead have moved the base
+	case e.Granted && waited && e.Resource == Turn && s.Facts.Pull != nil:
+		s.Facts.Pull.BaseHead = "" // those ahead have moved it
 	}
 }
 

@@ -12,7 +12,7 @@ func (s *State) route() Step {
 		return Step{Do: DoReport}
 	case s.Ended():
 		return Step{Do: DoFinish, place: drop, turn: drop}
-	case s.WantsLook():
+	case s.WantsLook() && !s.headsForMerge():
 		return Step{Do: DoObserve}
 	case s.Stop != nil:
 		return await(s.Stop.Stage, s.Stop.Reason, s.Stop.Advice)

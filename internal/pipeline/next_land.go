@@ -28,6 +28,8 @@ func (s *State) land() Step {
 			"set its base back, or merge it yourself"))
 	case !s.Publication.Enqueued.IsZero():
 		return s.awaitMergeQueue()
+	case s.Landing == nil && s.Change.Base == pull.BaseHead && s.Inspection.Gates.Passed():
+		return record(Landing{Change: *s.Change})
 	case s.Landing == nil || s.Landing.Change.Base != pull.BaseHead:
 		return Step{Do: DoIntegrate}
 	case s.Landing.Empty:
@@ -76,6 +78,18 @@ func (s *State) merge() Step {
 		return step
 	}
 	return inTurn(DoMerge, "merging")
+}
+
+// headsForMerge reports whether only local steps lie before the merge, which reads the forge itself.
+func (s *State) headsForMerge() bool {
+	if s.Facts.Pull == nil || s.MustLeaveQueue() {
+		return false
+	}
+	unnudged := *s
+	unnudged.Stale = false
+	step := Next(unnudged)
+	_, lands := step.Event.(Landing)
+	return lands || step.Do == DoIntegrate || step.Do == DoMerge || step.Do == DoAsk && step.Resource == Turn
 }
 
 func (s *State) mustBeUpToDate() bool { return s.Facts.Pull.MustBeUpToDate || s.Publication.WasBehind }

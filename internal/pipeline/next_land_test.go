@@ -165,6 +165,7 @@ func TestAnUngatedTreeThatLandedIsGatedAndSaidSo(t *testing.T) {
 
 func TestAPersonsMergeIsNotTakenForAnEmptyChange(t *testing.T) {
 	s := atPullRequest(t)
+	s.pull.BaseHead = "merged"
 	s.runTo(DoIntegrate)
 	s.script(DoIntegrate, gives(Landing{Change: s.newTree("merged"), Behind: true, Empty: true}))
 	s.script(DoObserve, gives(Observed{Merge: &Merge{Commit: "merged", By: "ana"}}))

@@ -49,7 +49,17 @@ func newStorm(r *rapid.T) storm {
 // mishap scripts something other than the usual reply to the step.
 func (s storm) mishap(step Step) {
 	switch step.Do {
-	case DoRecord, DoAsk, DoRelease, DoReport, DoLearn, DoAwait, DoFinish:
+	case DoAsk:
+		if step.Resource == Turn {
+			s.script(DoAsk, gives(inLine))
+		}
+		return
+	case DoGateAhead:
+		foreseen := s.foreseen(pick(s, "", "a failure"))
+		foreseen.Gates.Tree = pick(s, foreseen.Gates.Tree, "another tree")
+		s.script(step.Do, gives(foreseen))
+		return
+	case DoRecord, DoRelease, DoReport, DoLearn, DoAwait, DoFinish:
 		return
 	}
 	if s.oneIn(3) {
@@ -88,13 +98,15 @@ func (s storm) meddle() {
 	if s.Approval != nil {
 		id = s.Approval.ID
 	}
-	switch pick(s, "answer", "answer", "go on", "base", "ci", "review", "push", "policy", "day", "reload", "fresh") {
+	switch pick(s, "answer", "answer", "go on", "base", "ci", "review", "push", "policy", "day", "reload", "fresh", "lane") {
 	case "answer":
 		s.event(Decision{Kind: pick(s, Approve, Approve, Reject), ID: id, Note: pick(s, "because", "")})
 	case "go on":
 		s.event(Decision{Kind: pick(s, Retry, Unblock, Steer)})
 	case "fresh":
 		s.event(Decision{Kind: Retry, Fresh: true})
+	case "lane":
+		s.event(LeaseNudged{Resource: Turn, Reordered: true})
 	case "base":
 		s.pull.BaseHead = fmt.Sprint("base-", len(s.taken))
 	case "ci":

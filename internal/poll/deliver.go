@@ -31,6 +31,9 @@ func (r *round) deliver(ctx context.Context) error {
 	}
 	trust := observe.NewTrust(r.project, r.api)
 	for _, number := range slices.Sorted(maps.Keys(r.offers)) {
+		if r.offered[number] != 0 && !r.settled(number) {
+			continue // its label is seldom what changed, so one read, once it holds still, will do
+		}
 		settled, err := r.offer(forge.OneLook(ctx), trust, number)
 		if _, limited := errors.AsType[*forge.RateLimited](err); limited || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())

@@ -86,7 +86,10 @@ func (p *Pollers) once(ctx context.Context, project *site.Project, only int, now
 	for _, hint := range hints {
 		r.follow(hint)
 	}
-	err = r.run(ctx)
+	// A push or a check that concerns none of drover's pull requests is worth no call.
+	if len(hints) == 0 || known.busy() {
+		err = r.run(ctx)
+	}
 	return known.busy(), err
 }
 

@@ -12,6 +12,10 @@ import (
 
 // Comments implements forge.Forge.
 func (f *Forge) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
+	return forge.Once(ctx, f.address("/issues/%d/comments", number), func() ([]forge.Comment, error) { return f.comments(ctx, number) })
+}
+
+func (f *Forge) comments(ctx context.Context, number int) ([]forge.Comment, error) {
 	login, err := f.ownLogin(ctx)
 	if err != nil {
 		return nil, err

@@ -31,8 +31,11 @@ type event struct {
 }
 
 func (f *Forge) timeline(ctx context.Context, number int) ([]event, error) {
-	events, err := rawPages[event](ctx, f, f.address("/issues/%d/timeline", number), nil)
-	return events, f.explainMissing(ctx, number, err)
+	address := f.address("/issues/%d/timeline", number)
+	return forge.Once(ctx, address, func() ([]event, error) {
+		events, err := rawPages[event](ctx, f, address, nil)
+		return events, f.explainMissing(ctx, number, err)
+	})
 }
 
 // LabelEvent implements forge.Forge.

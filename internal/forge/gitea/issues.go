@@ -60,9 +60,11 @@ func (f *Forge) Changed(ctx context.Context, since time.Time) ([]forge.Item, err
 
 // issue reads an issue or a pull request.
 func (f *Forge) issue(ctx context.Context, number int) (*sdk.Issue, error) {
-	api, owner, repo := f.api(ctx)
-	issue, _, err := api.GetIssue(owner, repo, int64(number))
-	return issue, f.explainMissing(ctx, number, err)
+	return forge.Once(ctx, f.address("/issues/%d", number), func() (*sdk.Issue, error) {
+		api, owner, repo := f.api(ctx)
+		issue, _, err := api.GetIssue(owner, repo, int64(number))
+		return issue, f.explainMissing(ctx, number, err)
+	})
 }
 
 // explainMissing tells an issue that is gone from a repository that is out of reach.

@@ -60,12 +60,14 @@ func (f *Forge) OpenPullRequests(ctx context.Context) ([]forge.PullHead, error) 
 
 // PullRequest implements forge.Forge.
 func (f *Forge) PullRequest(ctx context.Context, number int) (forge.PullRequest, error) {
-	api, owner, repo := f.api(ctx)
-	pr, _, err := api.GetPullRequest(owner, repo, int64(number))
-	if err != nil {
-		return forge.PullRequest{}, err
-	}
-	return f.complete(ctx, pr)
+	return forge.Once(ctx, f.address("/pulls/%d", number), func() (forge.PullRequest, error) {
+		api, owner, repo := f.api(ctx)
+		pr, _, err := api.GetPullRequest(owner, repo, int64(number))
+		if err != nil {
+			return forge.PullRequest{}, err
+		}
+		return f.complete(ctx, pr)
+	})
 }
 
 func (f *Forge) complete(ctx context.Context, pr *sdk.PullRequest) (result forge.PullRequest, err error) {
