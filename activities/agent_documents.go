@@ -130,8 +130,9 @@ func (s *session) wholeGateLog(ctx context.Context, gate string) (string, error)
 	if result.Log == "" {
 		return "", nil
 	}
+	const startBytes = 1 << 20
 	log := s.site.Store.OpenLog(ctx, artifact.Key(result.Log))
-	start, startErr := io.ReadAll(io.LimitReader(log, site.MaxReadBytes))
+	start, startErr := io.ReadAll(io.LimitReader(log, startBytes))
 	end, endErr := forge.ReadLog(log)
 	if end.Truncated {
 		end.Text = "\n[… the middle of the log is left out; run the gate to see it …]\n" + end.Text

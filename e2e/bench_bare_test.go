@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,14 +41,16 @@ func newBareScript(t testing.TB, server *scene.Server) *bareScript {
 	return s
 }
 
-// land labels the issues, and takes so many at a time to their merge.
-func (s *bareScript) land(issues []ticket, atOnce int) {
+// land labels the issues, takes so many at a time to their merge, and gives the time until the last has merged.
+func (s *bareScript) land(issues []ticket, atOnce int) time.Duration {
+	began := time.Now()
+	var last atomic.Int64
 	labelled := make(chan int, len(issues))
 	var workers sync.WaitGroup
 	for range atOnce {
 		workers.Go(func() {
 			for number := range labelled {
-				s.work(number)
+				s.work(number, func() { last.Store(int64(time.Since(began))) })
 			}
 		})
 	}
@@ -57,9 +60,10 @@ func (s *bareScript) land(issues []ticket, atOnce int) {
 	}
 	close(labelled)
 	workers.Wait()
+	return time.Duration(last.Load())
 }
 
-func (s *bareScript) work(number int) {
+func (s *bareScript) work(number int, merged func()) {
 	issue, branch := fmt.Sprint("/issues/", number), fmt.Sprint("drover/", number)
 	timeline := []string{issue + "/timeline?page=1", issue + "/timeline?page=2"} // only an empty page shows its end
 	s.read("", issue, issue+"/comments", issue+"/dependencies")
@@ -112,6 +116,11 @@ func (s *bareScript) work(number int) {
 	s.repo.Call(scene.Bot, http.MethodPatch, pull, sdk.EditPullRequestOption{Body: new("Merged.")}, nil)
 	s.read(issue, "/branches/"+branch)
 	s.repo.Call(scene.Bot, http.MethodDelete, "/branches/"+branch, nil, nil)
+	merged()
+
+	s.read(issue+"/comments", issue)
+	s.repo.Call(scene.Bot, http.MethodPatch, fmt.Sprint("/issues/comments/", comment.ID), sdk.EditIssueCommentOption{Body: "Merged."}, nil)
+	s.repo.Call(scene.Bot, http.MethodDelete, fmt.Sprint(issue, "/labels/", s.working), nil, nil)
 }
 
 // merge gates the tree that will land, if the base has moved, and looks once more.

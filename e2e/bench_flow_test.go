@@ -44,7 +44,7 @@ func BenchmarkOneIssue(b *testing.B) {
 			w.awaitEntries(pipeline.StageMerged, round+1)
 		}))
 		time.Sleep(settling)
-		theirs = append(theirs, timed(func() { bare.land(twin, 1) }))
+		theirs = append(theirs, bare.land(twin, 1))
 	}
 	drover, script := median(ours[1:]), median(theirs[1:])
 	addFigure("label to merged on Gitea, against the bare script", drover/script, 1.5, "×", "%.2f s and %.2f s, medians of %d", drover, script, rounds)
@@ -94,7 +94,7 @@ func BenchmarkHundredIssues(b *testing.B) {
 	bare := newBareScript(b, server)
 	issues := open(bare.repo, count)
 	time.Sleep(settling)
-	script := timed(func() { bare.land(issues, maxActive) }).Seconds()
+	script := bare.land(issues, maxActive).Seconds()
 	drover := newHookedBench(b, server, plainBench, "").landAll(count)
 	addFigure("100 issues at once on Gitea, against the bare script", drover/script, 1.5, "×", "%.0f s and %.0f s", drover, script)
 }

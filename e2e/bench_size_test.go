@@ -65,15 +65,16 @@ func BenchmarkWaitingIssues(b *testing.B) {
 	before := w.serving.usage()
 	time.Sleep(sweep)
 	after := w.serving.usage()
-	var status, list []time.Duration
+	var status, list, version []time.Duration
 	for try := range tries {
 		// Each is another issue, so that none is in a cache.
 		status = append(status, timed(func() { w.run("status", issues[try*count/tries].id) }))
+		version = append(version, timed(func() { w.run("version") }))
 		list = append(list, timed(func() { require.Greater(b, strings.Count(w.run("list"), "\n"), count) }))
 	}
 	addFigure("10,000 waiting issues: memory", after.residentMB, 600, " MB", "%.0f MB at the peak of their intake", after.peakMB)
 	addFigure("  processor", 100*(after.cpuSeconds-before.cpuSeconds)/sweep.Seconds(), 5, "% of a core", "over ten minutes")
-	addFigure("  drover status", 1000*median(status), 100, " ms", "median of %d", tries)
+	addFigure("  drover status", 1000*median(status), 100, " ms", "median of %d; drover version takes %.0f ms", tries, 1000*median(version))
 	addFigure("  drover list", median(list), 1, " s", "median of %d", tries)
 }
 

@@ -38,7 +38,10 @@ func (g *grantor) answer(ctx workflow.Context, request protocol.LeaseRequest) pi
 	}
 	g.nudge(ctx, slices.DeleteFunc(g.table.Promote(g.admit), func(e lease.Entry) bool { return e.Holder == request.Holder }))
 	entry, held := g.table.Lease(request.Holder)
-	return pipeline.LeaseAnswered{Run: entry.Run, Granted: held, USD: entry.Amount}
+	if !held {
+		return pipeline.LeaseAnswered{Position: g.table.Position(request.Holder)}
+	}
+	return pipeline.LeaseAnswered{Run: entry.Run, Granted: true, USD: entry.Amount}
 }
 
 func (g *grantor) promote(ctx workflow.Context) { g.nudge(ctx, g.table.Promote(g.admit)) }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -87,5 +89,10 @@ func TestManualHasARowForEveryKey(t *testing.T) {
 	require.Contains(t, keys, "sandbox.services[].port")
 	for _, key := range keys {
 		assert.True(t, regexp.MustCompile("(?m)^\\|[^|]*`"+regexp.QuoteMeta(key)+"`").MatchString(manual), "%s is not in the manual", key)
+	}
+	keyTables, _, _ := strings.Cut(manual, "| Path | Holds |")
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_]+(?:[.\\[][^`]*)?)`").FindAllStringSubmatch(keyTables, -1) {
+		known := func(key string) bool { return key == row[1] || strings.HasPrefix(key, row[1]+".") }
+		assert.True(t, slices.ContainsFunc(keys, known) || slices.Contains([]string{"agents", "defaults", "repos"}, row[1]), "the manual has a row for %s, which is no key", row[1])
 	}
 }

@@ -87,11 +87,12 @@ func (m *Mirror) compact(ctx context.Context) error {
 	if err := errors.Join(m.removeLeftovers(), removeFiles(filepath.Join(m.dir, "refs"), expired)); err != nil {
 		return fmt.Errorf("compacting the mirror: %w", err)
 	}
-	repack := []string{"repack", "-a", "-d", "-q", "-n", "--no-write-bitmap-index"}
-	if !alone {
-		repack = append(repack, "--keep-unreachable")
+	// This joins only the small packs, and keeps all that they hold.
+	scope := "--geometric=2"
+	if alone {
+		scope = "-a"
 	}
-	if err = m.run(ctx, git(repack...)); said(err, damageWords) {
+	if err = m.run(ctx, git("repack", scope, "-d", "-q", "-n", "--no-write-bitmap-index")); said(err, damageWords) {
 		return m.heal(ctx)
 	}
 	return err

@@ -98,6 +98,14 @@ func (t *Table) Lease(holder string) (Entry, bool) {
 	return Entry{}, false
 }
 
+// Position says how many wait before a holder that has no lease. For one that did not fit, that is all of them.
+func (t *Table) Position(holder string) int {
+	if i := indexOf(t.Queue, holder); i >= 0 {
+		return i
+	}
+	return len(t.Queue)
+}
+
 // UpTo admits a fixed number of holders.
 func UpTo(n int) Admit {
 	return func(_ Entry, held []Entry) (float64, bool) { return 0, len(held) < n }

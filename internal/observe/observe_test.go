@@ -3,6 +3,7 @@ package observe_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -163,4 +164,11 @@ func TestTheOperatorMayShareDroversAccount(t *testing.T) {
 	assert.Equal(t, []pipeline.Decision{{Kind: pipeline.Steer, Note: "Use cents."}}, seen.Comments[0].Decisions)
 	require.Len(t, seen.Feedback, 1)
 	assert.Equal(t, "person:"+scene.Bot, seen.Feedback[0].Source.String())
+}
+
+func TestAnIssuePastTheSizeLimitStopsBeforeItIsRead(t *testing.T) {
+	r := newRepo(t, scene.GitHub(t)).file(scene.Maintainer, "")
+	r.FakeRepo.SetBody(r.number, strings.Repeat("x", observe.MaxIssueBytes))
+	assert.Contains(t, r.look().Doubt, "shorten it")
+	assert.Nil(t, r.state.Text)
 }

@@ -102,14 +102,17 @@ func (l *look) vouch(ctx context.Context, issue forge.Issue, label forge.LabelEv
 func (t *Trust) Remarks(ctx context.Context, comments []forge.Comment) ([]Remark, error) {
 	var remarks []Remark
 	for _, comment := range comments {
-		if commands, _ := syntax.Commands(comment.Body); comment.Own || len(commands) > 0 {
+		if comment.Own {
 			continue
 		}
 		trusted, err := t.Trusts(ctx, comment.Author)
 		if err != nil {
 			return nil, err
 		}
-		if trusted {
+		if !trusted {
+			continue // before parsing, so that a stranger's text costs nothing
+		}
+		if commands, _ := syntax.Commands(comment.Body); len(commands) == 0 {
 			remarks = append(remarks, Remark{By: comment.Author, Text: comment.Body})
 		}
 	}

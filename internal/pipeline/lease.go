@@ -16,8 +16,12 @@ const (
 	Turn  Resource = "turn"
 )
 
-// askAgainAfter bounds the harm of a lost nudge.
-const askAgainAfter = 30 * time.Minute
+// An issue in a queue asks again by itself, which bounds the harm of a lost nudge: after
+// askAgainAfter, and as long again for each farInQueue before it, so that a backlog costs little.
+const (
+	askAgainAfter = 30 * time.Minute
+	farInQueue    = 100
+)
 
 // Leases is what the issue holds or queues for.
 type Leases struct {
@@ -31,12 +35,12 @@ type Lease struct {
 	// Grantor is the workflow that was asked. Empty means that there is nothing to give back.
 	Grantor string `json:"grantor,omitempty"`
 	// Run is the workflow execution that the grantor knows the lease by.
-	Run     string    `json:"run,omitempty"`
-	Held    bool      `json:"held,omitempty"`
-	USD     float64   `json:"usd,omitempty"`
-	Reason  string    `json:"reason,omitempty"`
-	Advice  string    `json:"advice,omitempty"`
-	AskedAt time.Time `json:"asked_at,omitzero"`
+	Run      string    `json:"run,omitempty"`
+	Held     bool      `json:"held,omitempty"`
+	USD      float64   `json:"usd,omitempty"`
+	Reason   string    `json:"reason,omitempty"`
+	Advice   string    `json:"advice,omitempty"`
+	AskAgain time.Time `json:"ask_again,omitzero"`
 	// Ahead lists the heads that will merge before this issue's turn.
 	Ahead []string `json:"ahead,omitempty"`
 	// Unsure says that the answer may be out of date.
@@ -67,7 +71,7 @@ func (l *Leases) Inherited(run string) bool {
 func (l *Leases) askAgain() bool {
 	queued := false
 	for _, lease := range []*Lease{&l.Place, &l.Money, &l.Turn} {
-		if lease.Grantor != "" && !lease.Held {
+		if lease.queued() {
 			lease.Unsure, queued = true, true
 		}
 	}
@@ -105,6 +109,8 @@ func (s *State) withLeases(step Step) Step {
 	return step
 }
 
+func (l Lease) queued() bool { return l.Grantor != "" && !l.Held }
+
 func (l Lease) sure() bool { return l.Held && !l.Unsure }
 
 func (s *State) obtain(resource Resource, waiting Stage) Step {
@@ -115,7 +121,7 @@ func (s *State) obtain(resource Resource, waiting Stage) Step {
 	if resource == Turn && s.mayGateAhead() {
 		return Step{Do: DoGateAhead, Stage: waiting, Reason: lease.Reason}
 	}
-	return Step{Do: DoAwait, Stage: waiting, Reason: lease.Reason, Advice: lease.Advice, Until: lease.AskedAt.Add(askAgainAfter)}
+	return Step{Do: DoAwait, Stage: waiting, Reason: lease.Reason, Advice: lease.Advice, Until: lease.AskAgain}
 }
 
 // LeaseAnswered is a grantor's answer to an ask.
@@ -130,6 +136,8 @@ type LeaseAnswered struct {
 	Reason   string   `json:"reason,omitempty"`
 	Advice   string   `json:"advice,omitempty"`
 	Ahead    []string `json:"ahead,omitempty"`
+	// Position is how many are before it in the queue.
+	Position int `json:"position,omitempty"`
 	// NotBefore says that there is no queue to join, and when to come back.
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Never says that waiting will not help.
@@ -138,8 +146,11 @@ type LeaseAnswered struct {
 
 func (e LeaseAnswered) apply(s *State) {
 	lease := s.Leases.of(e.Resource)
-	waited := lease.Grantor != "" && !lease.Held
-	*lease = Lease{Grantor: e.Grantor, Run: e.Run, Held: e.Granted, USD: e.USD, Reason: e.Reason, Advice: e.Advice, AskedAt: s.Now, Ahead: e.Ahead, Unsure: lease.Unsure}
+	waited := lease.queued()
+	*lease = Lease{Grantor: e.Grantor, Run: e.Run, Held: e.Granted, USD: e.USD, Reason: e.Reason, Advice: e.Advice, Ahead: e.Ahead, Unsure: lease.Unsure}
+	if !e.Granted {
+		lease.AskAgain = s.Now.Add(askAgainAfter * time.Duration(1+e.Position/farInQueue))
+	}
 	if e.Resource == Money {
 		s.Ledger.settle(e.SpentUSD)
 	}

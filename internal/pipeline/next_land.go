@@ -30,7 +30,8 @@ func (s *State) land() Step {
 		return s.awaitMergeQueue()
 	case s.Landing == nil && s.Change.Base == pull.BaseHead && s.Inspection.Gates.Passed():
 		return record(Landing{Change: *s.Change})
-	case s.Landing == nil || s.Landing.Change.Base != pull.BaseHead:
+	// In line, the base moves with each merge, and only the last move matters.
+	case s.Landing == nil || s.Landing.Change.Base != pull.BaseHead && !s.Leases.Turn.queued():
 		return Step{Do: DoIntegrate}
 	case s.Landing.Empty:
 		return record(s.needsPerson(s.Policy.Base + " already holds everything in this change"))

@@ -93,6 +93,7 @@ func New(issue IssueID, run string, labelEvent int64, now time.Time) State {
 	s := State{Issue: issue, Run: run, Started: now, Now: now, Stale: true}
 	s.Heard = Heard{LabelEvent: labelEvent, Consumed: labelEvent, Vouched: labelEvent == 0}
 	s.enter(StageIntake)
+	s.Reason = "reading the forge"
 	return s
 }
 

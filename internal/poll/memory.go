@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -44,13 +45,14 @@ func (m *memory) busy() bool {
 	return len(m.nudges)+len(m.offers) > 0 || !m.relist.IsZero() || !m.dependants.IsZero()
 }
 
-func (r *round) nudge(issue int) { r.nudges[issue] = r.now.Add(settling) }
-
-func (r *round) nudgeOnce(issue int) {
-	if _, due := r.nudges[issue]; !due {
-		r.nudges[issue] = r.now
+// nudge has an issue look at a change of some age: now, and again until the change has settled.
+func (r *round) nudge(issue int, age time.Duration) {
+	if until := r.now.Add(settling - age); until.After(r.nudges[issue]) {
+		r.nudges[issue] = until
 	}
 }
+
+func (r *round) nudgeOnce(issue int) { r.nudge(issue, settling) }
 
 // take notes an issue or pull request from a list, and makes due whatever its change calls for.
 func (r *round) take(item forge.Item) {
@@ -59,17 +61,19 @@ func (r *round) take(item forge.Item) {
 		return
 	}
 	r.items[item.Number], r.stirred = fingerprint, r.now
+	// By the forge's own clock, which may differ from this one.
+	age := max(0, r.cursor.Sub(item.UpdatedAt))
 	if !item.Open {
 		r.dependants = r.now.Add(settling)
 	}
 	if item.IsPull {
 		r.relist = r.now.Add(settling)
 		if pull := r.pulls[item.Number]; pull != nil {
-			r.nudge(pull.issue)
+			r.nudge(pull.issue, age)
 		}
 		return
 	}
-	r.nudge(item.Number)
+	r.nudge(item.Number, age)
 	// Even of a running issue: its label may have been removed and added again, which asks for a new run.
 	if item.Open && item.Labels.Has(r.project.Label) {
 		r.offers[item.Number] = r.now.Add(overlap)
@@ -80,15 +84,16 @@ func (r *round) take(item forge.Item) {
 
 // follow makes due what a webhook points at, whether or not the forge's lists show a change yet.
 func (r *round) follow(hint Hint) {
+	age := r.now.Sub(cmp.Or(hint.Received, r.now))
 	for _, number := range hint.Numbers {
 		if r.pulls[number] == nil {
-			r.nudge(number)
+			r.nudge(number, age)
 			r.offers[number] = r.now.Add(settling)
 		}
 	}
 	for number, pull := range r.pulls {
 		if slices.Contains(hint.Numbers, number) || pull.head == hint.SHA {
-			r.nudge(pull.issue)
+			r.nudge(pull.issue, age)
 		}
 	}
 }

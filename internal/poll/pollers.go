@@ -70,7 +70,8 @@ type Hint struct {
 	// Numbers are those of issues or pull requests.
 	Numbers []int
 	// SHA is a commit whose checks have changed.
-	SHA string
+	SHA      string
+	Received time.Time
 }
 
 // once is one round. It reports whether work is left over for another.

@@ -43,13 +43,13 @@ func (r *round) listPulls(ctx context.Context) error {
 		known := r.pulls[pull.Number]
 		if known == nil || known.head != pull.Head || known.base != pull.Base {
 			known = &watchedPull{issue: issue, head: pull.Head, base: pull.Base, changed: r.now, audited: r.now}
-			r.nudge(issue)
+			r.nudgeOnce(issue) // it reads heads from git, which does not lag
 		}
 		watched[pull.Number] = known
 	}
 	for number, pull := range r.pulls {
 		if watched[number] == nil {
-			r.nudge(pull.issue)
+			r.nudge(pull.issue, 0)
 		}
 	}
 	if r.pulls = watched; !r.now.Before(r.relist) {
@@ -122,7 +122,7 @@ func compare[T any](r *round, pull *watchedPull, known *string, list []T, err er
 	}
 	if fingerprint != *known {
 		*known, pull.changed = fingerprint, r.now
-		r.nudge(pull.issue)
+		r.nudge(pull.issue, 0)
 	}
 	return nil
 }

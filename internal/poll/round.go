@@ -100,10 +100,10 @@ func (r *round) changes(ctx context.Context) error {
 		return err
 	}
 	for _, item := range items {
-		r.take(item)
 		if item.UpdatedAt.After(r.cursor) {
 			r.cursor = item.UpdatedAt
 		}
+		r.take(item) // the newest come first
 	}
 	r.listed = r.now
 	return nil

@@ -15,6 +15,13 @@ import (
 // pendingHints bounds the deliveries that wait. One more is dropped, and polling finds what it told of.
 const pendingHints = 1000
 
+// Most deliveries tell of drover's own writes. A rest after each round, in proportion to
+// how long it took, lets them pile up, and so keeps a busy forge from being read without pause.
+const (
+	restFactor  = 8
+	longestRest = 10 * time.Second
+)
+
 type delivery struct {
 	repo string
 	hint Hint
@@ -28,7 +35,7 @@ func (p *Pollers) Webhooks(ctx context.Context, mux *http.ServeMux) {
 			Secret: func(name string) string { return strings.TrimSpace(os.Getenv(p.onForge(kind, name).WebhookSecretEnv)) },
 			Nudge: func(nudge webhook.Nudge) {
 				select {
-				case deliveries <- delivery{p.onForge(kind, nudge.Repo).Name, Hint{Numbers: nudge.Numbers, SHA: nudge.SHA}}:
+				case deliveries <- delivery{p.onForge(kind, nudge.Repo).Name, Hint{Numbers: nudge.Numbers, SHA: nudge.SHA, Received: time.Now()}}:
 				default:
 				}
 			},
@@ -58,10 +65,15 @@ func (p *Pollers) answer(ctx context.Context, deliveries <-chan delivery) {
 			d := <-deliveries
 			hints[d.repo] = append(hints[d.repo], d.hint)
 		}
+		began := time.Now()
 		for repo, told := range hints {
 			if hints[repo] = nil; !p.poke(ctx, repo, told) {
 				delete(hints, repo)
 			}
+		}
+		select {
+		case <-time.After(min(restFactor*time.Since(began), longestRest)):
+		case <-ctx.Done():
 		}
 	}
 }

@@ -107,6 +107,6 @@ func (c *Clone) Save(ctx context.Context, shelf Shelf, base, tree git.Hash) (pip
 func (c *Clone) DiffText(ctx context.Context, from, to git.Hash) (string, error) {
 	reader, writer := io.Pipe()
 	go func() { writer.CloseWithError(c.Diff(ctx, from, to, writer)) }()
-	text, err := io.ReadAll(io.LimitReader(reader, MaxReadBytes))
-	return c.Project.Site.Redactor().String(string(text)), errors.Join(err, reader.Close())
+	text, err := readStart(reader)
+	return c.Project.Site.Redactor().String(text), err
 }

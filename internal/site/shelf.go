@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"strconv"
@@ -89,6 +90,14 @@ func (s *Site) ReadText(ctx context.Context, ref pipeline.Ref) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(io.LimitReader(r, MaxReadBytes))
+	return readStart(r)
+}
+
+// readStart reads up to MaxReadBytes, says so in the text if there was more, and closes the reader.
+func readStart(r io.ReadCloser) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(r, MaxReadBytes+1))
+	if len(text) > MaxReadBytes {
+		text = fmt.Appendf(text[:MaxReadBytes], "\n[cut after %d MiB; the rest is not shown anywhere in this prompt or its files]\n", MaxReadBytes>>20)
+	}
 	return string(text), errors.Join(err, r.Close())
 }

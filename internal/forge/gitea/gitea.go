@@ -45,6 +45,7 @@ type Forge struct {
 	login atomic.Pointer[string]
 
 	creatingLabel sync.Mutex
+	labelIDs      sync.Map
 }
 
 var _ forge.Forge = (*Forge)(nil)

@@ -63,11 +63,7 @@ func (f *Forge) SetLabels(ctx context.Context, number int, add, remove []string)
 		if len(named(issue.Labels, name)) > 0 {
 			continue
 		}
-		label, err := f.ensureLabel(ctx, name)
-		if err != nil {
-			return err
-		}
-		if _, _, err := api.AddIssueLabels(owner, repo, issue.Index, sdk.IssueLabelsOption{Labels: []int64{label.ID}}); err != nil {
+		if err := f.addLabel(ctx, issue.Index, name); err != nil {
 			return err
 		}
 	}
@@ -79,6 +75,26 @@ func (f *Forge) SetLabels(ctx context.Context, number int, add, remove []string)
 		}
 	}
 	return nil
+}
+
+// addLabel tries the id that the name had last time. If that label has been deleted, Gitea adds nothing.
+func (f *Forge) addLabel(ctx context.Context, number int64, name string) error {
+	api, owner, repo := f.api(ctx)
+	add := func(id int64) ([]*sdk.Label, error) {
+		labels, _, err := api.AddIssueLabels(owner, repo, number, sdk.IssueLabelsOption{Labels: []int64{id}})
+		return labels, err
+	}
+	if id, known := f.labelIDs.Load(name); known {
+		if labels, err := add(id.(int64)); err != nil || len(named(labels, name)) > 0 {
+			return err
+		}
+	}
+	label, err := f.ensureLabel(ctx, name)
+	if err == nil {
+		f.labelIDs.Store(name, label.ID)
+		_, err = add(label.ID)
+	}
+	return err
 }
 
 func (f *Forge) ensureLabel(ctx context.Context, name string) (*sdk.Label, error) {

@@ -86,6 +86,12 @@ func (r *Repo) DeleteIssue(number int) {
 	r.item(number).deleted = true
 }
 
+// SetBody gives an issue a body of any length, as Gitea allows and GitHub does not.
+func (r *Repo) SetBody(number int, body string) {
+	defer r.server.lock()()
+	r.item(number).body = body
+}
+
 // TransferIssue moves an issue to another repository. Its old address redirects.
 func (r *Repo) TransferIssue(number int, to *Repo) {
 	defer r.server.lock()()
