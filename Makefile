@@ -26,7 +26,7 @@ lint:
 	workflowcheck -config workflows/workflowcheck.yaml ./workflows
 
 histories: build
-	DROVER_TEST_RECORD='$(CURDIR)/workflows/testdata/histories' DROVER_TEST_BINARY='$(CURDIR)/bin/drover' go test -count=1 -run '^TestHistories' ./e2e
+	DROVER_TEST_RECORD='$(CURDIR)/workflows/testdata/histories' DROVER_TEST_BINARY='$(CURDIR)/bin/drover' go test -count=1 -run '^TestHistories|^TestALane' ./e2e
 
 dist:
 	deploy/dist.sh

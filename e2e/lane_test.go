@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover/drover/internal/agent"
 	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/testkit/scene"
 	"github.com/drover/drover/internal/testkit/scripted"
 )
@@ -88,4 +89,6 @@ func TestALaneGatesAheadAndStillMergesOnlyWhatPasses(t *testing.T) {
 	assert.Contains(t, repaired.Findings[0].Text, "each passes alone")
 	l.requireEveryLandedTreeWasGated()
 	assert.Equal(t, "README.md\nissue-1.txt\nissue-2.txt\nissue-4.txt\nissue-5.txt\n", l.repo.Git().Output("ls-tree", "--name-only", scene.DefaultBranch))
+	recordHistory(l.drover, "issue-in-line", l.issues[4].id)
+	recordHistory(l.drover, "lane-crowded", protocol.LaneID(l.repo.Name, scene.DefaultBranch))
 }
