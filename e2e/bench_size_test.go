@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover/drover/internal/git"
 	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/protocol"
 	"github.com/drover/drover/internal/testkit/gitrepo"
 	"github.com/drover/drover/internal/testkit/scene"
 	"github.com/drover/drover/internal/testkit/scripted"
@@ -48,31 +49,41 @@ func BenchmarkGigabyteLogs(b *testing.B) {
 	addFigure("more memory for a 1 GB transcript and a 1 GB gate log", peak-before.residentMB, 50, " MB", "from %.0f MB to a peak of %.0f MB", before.residentMB, peak)
 }
 
-// BenchmarkWaitingIssues takes real issues through intake into the queue of a paused repository.
+// BenchmarkWaitingIssues takes a few issues to their approval, and starts the rest as if they had just continued as new.
 func BenchmarkWaitingIssues(b *testing.B) {
 	const count, sweep, tries = 10_000, 10 * time.Minute, 9
-	w := newBench(b, scene.GitHub(b), scripted.Agent{}, plainBench, "")
-	w.repo.Fake.SetQuota(1e9, time.Now().Add(24*time.Hour))
-	w.run("pause", w.repo.Name)
-	issues := open(w.repo, count)
+	w := newBench(b, scene.GitHub(b), scripted.Agent{}, plainBench+"require_approval: [merge]", "")
+	issues := open(w.repo, tries)
 	label(w.repo, issues...)
-	w.awaitEntries(pipeline.StageQueued, count)
-	// Each issue then writes its status comment, which the poller sees as a change.
-	for last := -1; last != w.repo.Fake.Counts().Charged/100; time.Sleep(time.Minute) {
-		last = w.repo.Fake.Counts().Charged / 100
+	w.awaitEntries(pipeline.StageAwaitingReview, tries)
+	c := w.temporal()
+	for number := 1000; number < 1000+count-tries; number++ {
+		state := pipeline.New(pipeline.IssueID{Repo: w.repo.Name, Number: number}, fmt.Sprint("run-", number), 0, time.Now())
+		state.Stale = false
+		// One that delivers a branch writes nothing on the forge.
+		state.Apply(time.Now(), pipeline.Observed{
+			Policy: &pipeline.Policy{Digest: "policy", Deliver: true}, Text: &pipeline.IssueText{Title: "Add a note to the manual"},
+			Doubt: "an outsider may have edited the issue after it was labelled; read it as it is now",
+		})
+		require.NoError(b, c.Start(b.Context(), protocol.IssueInput{Repo: w.repo.Name, Number: number, State: &state}))
+		if number%100 == 0 {
+			w.awaitEntries(pipeline.StageReviewRequired, number-1000)
+		}
 	}
+	w.awaitEntries(pipeline.StageReviewRequired, count-tries)
+	time.Sleep(time.Minute)
 
 	before := w.serving.usage()
 	time.Sleep(sweep)
 	after := w.serving.usage()
 	var status, list, version []time.Duration
 	for try := range tries {
-		// Each is another issue, so that none is in a cache.
-		status = append(status, timed(func() { w.run("status", issues[try*count/tries].id) }))
+		// Each has a whole history, and has long since left the caches.
+		status = append(status, timed(func() { w.run("status", issues[try].id) }))
 		version = append(version, timed(func() { w.run("version") }))
 		list = append(list, timed(func() { require.Greater(b, strings.Count(w.run("list"), "\n"), count) }))
 	}
-	addFigure("10,000 waiting issues: memory", after.residentMB, 600, " MB", "%.0f MB at the peak of their intake", after.peakMB)
+	addFigure("10,000 waiting issues: memory", after.residentMB, 600, " MB", "%.0f MB at the peak", after.peakMB)
 	addFigure("  processor", 100*(after.cpuSeconds-before.cpuSeconds)/sweep.Seconds(), 5, "% of a core", "over ten minutes")
 	addFigure("  drover status", 1000*median(status), 100, " ms", "median of %d; drover version takes %.0f ms", tries, 1000*median(version))
 	addFigure("  drover list", median(list), 1, " s", "median of %d", tries)

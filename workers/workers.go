@@ -28,7 +28,7 @@ const (
 	// controlSlots bounds the git and forge work at once. Each repository's poll takes one more.
 	controlSlots = 32
 	// cachedWorkflows bounds memory. An issue that is not cached is replayed when it next has news.
-	cachedWorkflows = 1000
+	cachedWorkflows = 500
 )
 
 // LimitCache must be called before anything in the process starts a Temporal worker, the embedded server included.

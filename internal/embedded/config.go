@@ -45,13 +45,18 @@ func dynamicConfig() dynamicconfig.StaticClient {
 		dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 200,
 		dynamicconfig.EnableActivityEagerExecution.Key():  true,
 
+		// The default is 512 of each, which would only wait for the one connection to SQLite.
+		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():   32,
+		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():      32,
+		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key(): 32,
+
 		// Priority and fairness order a backlog only within a partition.
 		dynamicconfig.MatchingEnableFairness.Key():              true,
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 
 		// Most workflows are waiting, and reloading one from SQLite is cheap.
-		dynamicconfig.HistoryCacheHostLevelMaxSize.Key():     2048,
+		dynamicconfig.HistoryCacheHostLevelMaxSize.Key():     1024,
 		dynamicconfig.EnableHostLevelEventsCache.Key():       true,
 		dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 16 << 20,
 
