@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/pipeline"
 )
 
@@ -28,6 +29,7 @@ type pulse struct {
 func startPulse(ctx context.Context) *pulse {
 	beating, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	p := &pulse{stop: cancel}
+	ctx = client.WithHeartbeatGrace(ctx, activity.GetInfo(ctx).HeartbeatTimeout)
 	go func() {
 		// The SDK spaces them further, by the heartbeat timeout.
 		ticker := time.NewTicker(250 * time.Millisecond)

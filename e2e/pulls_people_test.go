@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/agent"
 	"github.com/drover/drover/internal/forge"
 	"github.com/drover/drover/internal/pipeline"
+	"github.com/drover/drover/internal/render"
 	"github.com/drover/drover/internal/testkit/scene"
 )
 
@@ -127,7 +128,7 @@ func personTakesOver(t *testing.T, w *pullWorld) {
 	second := w.awaitNewHead(issue, first, pipeline.StageAwaitingReview)
 	assert.Equal(t, theirs, second.Change.Head)
 	assert.NotEqual(t, first.Approval.ID, second.Approval.ID)
-	assert.Equal(t, 2, w.calls(issue, agent.Reviewer))
+	assert.Equal(t, 2, w.calls(issue, agent.Reviewer), render.Status(second))
 
 	w.repo.FakeRepo.Rename("acme/renamed")
 	// A rename changes nothing that a poll lists, so it is found at the next look.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	temporalclient "go.temporal.io/sdk/client"
+
 	"github.com/drover/drover/internal/client"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/datadir"
@@ -81,6 +83,12 @@ func openSession(ctx context.Context, cfg *config.Config, options sessionOptions
 		return nil, err
 	}
 	return s, nil
+}
+
+// clientOptions adds what every connection to Temporal needs.
+func (s *session) clientOptions(options temporalclient.Options) temporalclient.Options {
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, client.HeartbeatGrace())
+	return s.telemetry.Instrument(options)
 }
 
 // startWorkers starts this process's workers, unless others will do all that the command needs.

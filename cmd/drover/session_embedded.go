@@ -44,7 +44,7 @@ func (s *session) openEmbedded(ctx context.Context) error {
 	}
 	// Lazily, since a host that is just leaving must not fail the command.
 	s.namespace = s.host.Namespace
-	options := s.telemetry.Instrument(temporalclient.Options{HostPort: s.host.TemporalAddress, Namespace: s.host.Namespace})
+	options := s.clientOptions(temporalclient.Options{HostPort: s.host.TemporalAddress, Namespace: s.host.Namespace})
 	options.ConnectionOptions.GrpcCompression = &temporalclient.GrpcCompressionNone{} // on loopback it only costs time
 	if s.client.Temporal, err = temporalclient.NewLazyClient(options); err != nil {
 		return err

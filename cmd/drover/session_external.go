@@ -39,7 +39,7 @@ func (s *session) openExternal(ctx context.Context) error {
 	}
 	s.namespace = options.Namespace
 	s.host.TemporalAddress, s.host.UIURL = options.HostPort, cfg.Temporal.UIURL
-	if s.client.Temporal, err = temporalclient.DialContext(ctx, s.telemetry.Instrument(options)); err != nil {
+	if s.client.Temporal, err = temporalclient.DialContext(ctx, s.clientOptions(options)); err != nil {
 		return unreachable(options, err)
 	}
 	served, err := s.served(ctx)
