@@ -83,7 +83,7 @@ func BenchmarkWaitingIssues(b *testing.B) {
 		version = append(version, timed(func() { w.run("version") }))
 		list = append(list, timed(func() { require.Greater(b, strings.Count(w.run("list"), "\n"), count) }))
 	}
-	addFigure("10,000 waiting issues: memory", after.residentMB, 600, " MB", "%.0f MB at the peak", after.peakMB)
+	addFigure("10,000 waiting issues: private memory", after.privateMB, 600, " MB", "%.0f MB resident, with the mapped program", after.residentMB)
 	addFigure("  processor", 100*(after.cpuSeconds-before.cpuSeconds)/sweep.Seconds(), 5, "% of a core", "over ten minutes")
 	addFigure("  drover status", 1000*median(status), 100, " ms", "median of %d; drover version takes %.0f ms", tries, 1000*median(version))
 	addFigure("  drover list", median(list), 1, " s", "median of %d", tries)

@@ -118,8 +118,9 @@ func (b *bench) awaitEntries(state pipeline.Stage, total int) {
 	}
 }
 
-// usage is what a process has used so far, without its children.
-type usage struct{ cpuSeconds, residentMB, peakMB float64 }
+// usage is what a process has used so far, without its children. Of what is
+// resident, privateMB leaves out the mapped program, which the kernel shares and can drop.
+type usage struct{ cpuSeconds, privateMB, residentMB, peakMB float64 }
 
 func (p *process) usage() usage {
 	proc, err := procfs.NewProc(p.command.Process.Pid)
@@ -130,5 +131,5 @@ func (p *process) usage() usage {
 	require.NoError(p.t, err)
 	status, err := proc.NewStatus()
 	require.NoError(p.t, err)
-	return usage{stat.CPUTime(), float64(status.VmRSS) / 1e6, float64(status.VmHWM) / 1e6}
+	return usage{stat.CPUTime(), float64(status.RssAnon) / 1e6, float64(status.VmRSS) / 1e6, float64(status.VmHWM) / 1e6}
 }

@@ -92,7 +92,9 @@ func TestManualHasARowForEveryKey(t *testing.T) {
 	}
 	keyTables, _, _ := strings.Cut(manual, "| Path | Holds |")
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_]+(?:[.\\[][^`]*)?)`").FindAllStringSubmatch(keyTables, -1) {
-		known := func(key string) bool { return key == row[1] || strings.HasPrefix(key, row[1]+".") || strings.HasPrefix(key, row[1]+"[]") }
+		known := func(key string) bool {
+			return key == row[1] || strings.HasPrefix(key, row[1]+".") || strings.HasPrefix(key, row[1]+"[]")
+		}
 		assert.True(t, slices.ContainsFunc(keys, known) || slices.Contains([]string{"agents", "defaults", "repos"}, row[1]), "the manual has a row for %s, which is no key", row[1])
 	}
 }
