@@ -127,7 +127,7 @@ func add[In interface{ job() Job }, Out any](a *Activities, registry worker.Acti
 		if a.Only != (pipeline.IssueID{}) && a.Only != job.Issue {
 			return out, a.decline()
 		}
-		t := &task{Job: job, site: a.Site, client: a.Client, shelf: a.Site.Shelf(job.Issue, job.Run), pulse: startPulse(ctx)}
+		t := &task{Job: job, site: a.Site, client: a.Client, shelf: a.Site.Shelf(job.Issue, job.Run), pulse: startPulse(ctx, workBeat)}
 		defer t.pulse.stop()
 		if t.repo, err = a.Site.Project(job.Issue.Repo, job.Sandbox); err == nil {
 			out, err = do(t, ctx, in)

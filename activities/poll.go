@@ -18,7 +18,7 @@ func (a *Activities) poll(ctx context.Context, in PollInput) error {
 	if a.Only != (pipeline.IssueID{}) {
 		return a.decline()
 	}
-	defer startPulse(ctx).stop()
+	defer startPulse(ctx, pollBeat).stop()
 	ctx, cancel := untilDrained(ctx)
 	defer cancel()
 	err := a.Pollers.Run(ctx, in.Repo, 0)

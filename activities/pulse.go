@@ -26,13 +26,19 @@ type pulse struct {
 	stop     func()
 }
 
-func startPulse(ctx context.Context) *pulse {
+const (
+	// workBeat is spaced further by the SDK. Each beat is a chance to hear of a cancellation.
+	workBeat = 250 * time.Millisecond
+	// pollBeat is slow, since every repository has a poll under way, and each beat is a write in Temporal.
+	pollBeat = 15 * time.Second
+)
+
+func startPulse(ctx context.Context, every time.Duration) *pulse {
 	beating, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	p := &pulse{stop: cancel}
 	ctx = client.WithHeartbeatGrace(ctx, activity.GetInfo(ctx).HeartbeatTimeout)
 	go func() {
-		// The SDK spaces them further, by the heartbeat timeout.
-		ticker := time.NewTicker(250 * time.Millisecond)
+		ticker := time.NewTicker(every)
 		defer ticker.Stop()
 		for {
 			select {
