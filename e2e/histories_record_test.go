@@ -47,6 +47,7 @@ func replayedDecisions(replayed replayOutput) (decisions []pipeline.Decided) {
 }
 
 // recordHistory replays a workflow's history from a file, which is kept if DROVER_TEST_RECORD names a folder.
+// One that is there already stays, since it stands for the workflows that users have running.
 func recordHistory(d *drover, name, id string) replayOutput {
 	t := d.t
 	t.Helper()
@@ -56,9 +57,10 @@ func recordHistory(d *drover, name, id string) replayOutput {
 	text := portableHistory(d, histories[0])
 	replayed := decode[replayOutput](t, d.run("replay", "--json", d.write(name+".json", text)))
 	require.False(t, replayed.Diverged)
-	if folder := os.Getenv("DROVER_TEST_RECORD"); folder != "" && !t.Failed() {
-		require.NoError(t, os.MkdirAll(folder, 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(folder, name+".json"), []byte(text), 0o644))
+	folder := os.Getenv("DROVER_TEST_RECORD")
+	kept := filepath.Join(folder, name+".json")
+	if _, err := os.Stat(kept); folder != "" && err != nil && !t.Failed() {
+		require.NoError(t, os.WriteFile(kept, []byte(text), 0o644))
 	}
 	return replayed
 }

@@ -98,12 +98,6 @@ func (r *Repo) TreeOf(ctx context.Context, commit Hash) (Hash, error) {
 	return info.Tree, err
 }
 
-// Parents returns a commit's parents, in order.
-func (r *Repo) Parents(ctx context.Context, commit Hash) ([]Hash, error) {
-	info, err := r.ReadCommit(ctx, commit)
-	return info.Parents, err
-}
-
 // MergeBase returns the best common ancestor of two commits.
 func (r *Repo) MergeBase(ctx context.Context, a, b Hash) (Hash, error) {
 	out, err := r.ask(ctx, git("merge-base"), a, b)
