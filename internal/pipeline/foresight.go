@@ -5,22 +5,18 @@ package pipeline
 type Foresight struct {
 	// Tried is set as the gating begins, and cleared when what is ahead changes.
 	Tried bool `json:"tried,omitempty"`
+	Foreseen
+}
+
+// Foreseen is the result of DoGateAhead. Gates is nil if the change would conflict.
+type Foreseen struct {
 	// Policy is the digest of the settings under which the gates ran.
 	Policy   string   `json:"policy,omitempty"`
 	BaseTree string   `json:"base_tree,omitempty"`
 	Gates    *GateRun `json:"gates,omitempty"`
 }
 
-// Foreseen is the result of DoGateAhead. Gates is nil if the change would conflict.
-type Foreseen struct {
-	Policy   string   `json:"policy"`
-	BaseTree string   `json:"base_tree,omitempty"`
-	Gates    *GateRun `json:"gates,omitempty"`
-}
-
-func (e Foreseen) apply(s *State) {
-	s.Foresight = Foresight{Tried: s.Foresight.Tried, Policy: e.Policy, BaseTree: e.BaseTree, Gates: e.Gates}
-}
+func (e Foreseen) apply(s *State) { s.Foresight.Foreseen = e }
 
 // mayGateAhead leaves out a forge's own merge queue, whose turns end before anything lands.
 func (s *State) mayGateAhead() bool {
