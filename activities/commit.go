@@ -20,8 +20,10 @@ type BranchInput struct {
 	Branch string           `json:"branch,omitempty"`
 	Commit *pipeline.Commit `json:"commit,omitempty"`
 	// Head is the branch's tip as last seen, and HeadTree its tree.
-	Head        string `json:"head,omitempty"`
-	HeadTree    string `json:"head_tree,omitempty"`
+	Head     string `json:"head,omitempty"`
+	HeadTree string `json:"head_tree,omitempty"`
+	// BaseHead is the base's tip as last seen, unless it is known to have moved since.
+	BaseHead    string `json:"base_head,omitempty"`
 	PullRequest int    `json:"pull_request,omitempty"`
 	Message     string `json:"message,omitempty"`
 	// Try tells a commit from one whose branch name was taken before it could be pushed.
@@ -34,6 +36,9 @@ func NewBranchInput(job Job, s *pipeline.State) BranchInput {
 	in := BranchInput{Job: job, Branch: pub.Branch, Commit: pub.Commit, Head: pub.Head, HeadTree: pub.Tree, PullRequest: pub.PullRequest}
 	if s.Change != nil {
 		in.Change = *s.Change
+	}
+	if s.Facts.Pull != nil {
+		in.BaseHead = s.Facts.Pull.BaseHead
 	}
 	return in
 }

@@ -18,7 +18,7 @@ func (t *task) integrate(ctx context.Context, in BranchInput) (pipeline.Landing,
 		return landing, err
 	}
 	defer clone.Close()
-	base, err := clone.Mirror.Fetch(ctx, t.Base)
+	base, err := clone.Mirror.FetchUnlessAt(ctx, t.Base, git.Hash(in.BaseHead))
 	if err != nil {
 		return landing, err
 	}

@@ -30,7 +30,7 @@ type MergeInput struct {
 func NewMergeInput(job Job, s *pipeline.State) MergeInput {
 	return MergeInput{
 		Job: job, Known: observe.NewRequest(s), Facts: s.Facts,
-		Title: render.MergeTitle(s), Message: render.MergeMessage(s), Withdraw: s.MustLeaveQueue(),
+		Title: render.MergeTitle(s), Message: render.MergeMessage(s), Withdraw: s.MustLeaveQueue() || s.EndedInQueue(),
 	}
 }
 
@@ -96,8 +96,8 @@ func (t *task) lookBeforeMerge(ctx context.Context, api forge.Forge, in MergeInp
 	case err != nil:
 		return tried, false, err
 	case seen.Merge != nil:
-		self, err := api.Identity(ctx)
-		if strings.EqualFold(self.Login, seen.Merge.By) {
+		self, err := api.Login(ctx)
+		if strings.EqualFold(self, seen.Merge.By) {
 			seen.Merge.By = ""
 		}
 		return pipeline.MergeTried{Merge: seen.Merge}, true, err

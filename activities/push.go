@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/drover/drover/internal/git"
 	"github.com/drover/drover/internal/pipeline"
@@ -25,5 +26,11 @@ func (t *task) push(ctx context.Context, in BranchInput) (pipeline.Pushed, error
 	if errors.Is(err, git.ErrLeaseLost) {
 		return pipeline.Pushed{Overtaken: true}, nil
 	}
-	return pipeline.Pushed{}, err
+	if err != nil {
+		return pipeline.Pushed{}, err
+	}
+	if err := clone.Share(ctx, git.Hash(in.Commit.SHA), git.Hash(in.Change.Base)); err != nil {
+		slog.Warn("a pushed commit was not kept in the mirror, and will be fetched", "error", err)
+	}
+	return pipeline.Pushed{}, nil
 }

@@ -102,7 +102,8 @@ func BenchmarkHundredIssues(b *testing.B) {
 // BenchmarkThousandIssues uses the GitHub fake, since Gitea's seconds for each merge would hide any growth in drover's own work.
 func BenchmarkThousandIssues(b *testing.B) {
 	each := func(count int) float64 {
-		w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 2s\n"+gateSetting, "")
+		// Issues reuse twenty files, so that the later ones do not work on a larger tree.
+		w := newBench(b, scene.GitHub(b), scripted.Agent{Builder: `echo "$ISSUE" >"note-$((ISSUE % 20))"`}, "poll: 2s\n"+gateSetting, "")
 		w.repo.Fake.SetQuota(1e9, time.Now().Add(24*time.Hour))
 		return w.landAll(count) / float64(count)
 	}

@@ -100,6 +100,26 @@ func TestVerifyNeedsOnlyTheReceiptAndTheForge(t *testing.T) {
 	})
 }
 
+func TestARebaseOfSeveralCommitsLandsTheGatedTree(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, scene.Gitea(t), nil, scripted.Agent{}, "merge_method: rebase\nrequire_approval: [merge]")
+	issue := file(w.repo, "Land in two commits", "")
+	w.serve()
+	first := w.await(issue.id, pipeline.StageAwaitingReview).Approval.ID
+	w.run("reject", issue.id, "--id", first, "-m", "Add a line.")
+	second := w.awaitStatus(issue.id, func(s pipeline.Status) bool { return s.Approval != nil && s.Approval.ID != first })
+	moved := w.repo.Push(scene.DefaultBranch, scene.Files{"meanwhile.txt": "The base moves on.\n"})
+	w.run("approve", issue.id, "--id", second.Approval.ID)
+
+	status := w.await(issue.id, pipeline.StageMerged)
+	assert.Equal(t, "merged into trunk as "+pipeline.Short(status.MergeCommit), status.Reason, "what landed had been gated")
+	git := w.repo.Git()
+	require.Equal(t, status.MergeCommit, git.Branches()[scene.DefaultBranch])
+	git.Output("fetch", "--quiet", w.repo.URL+".git", scene.DefaultBranch)
+	assert.Equal(t, moved, strings.TrimSpace(git.Output("rev-parse", status.MergeCommit+"~2")))
+	w.run("verify", issue.id)
+}
+
 func TestVerifyFailsAMergeOfWhatNobodyChecked(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, scene.GitHub(t), nil, scripted.Agent{}, "require_approval: [merge]")

@@ -123,6 +123,14 @@ func ownerAndMergeQueue(t *testing.T, w *pullWorld) {
 	w.repo.FakeRepo.RunQueue()
 	merged := w.await(issue.id, pipeline.StageMerged)
 	assert.Equal(t, "merged into trunk as "+pipeline.Short(w.repo.Git().Branches()[scene.DefaultBranch]), merged.Reason)
+
+	calledOff := file(w.repo, "Add another", "")
+	w.repo.Review(scene.Maintainer, w.awaitReason(calledOff, "a code owner's review").PullRequest, forge.Approved, "")
+	w.awaitReason(calledOff, "in the forge's merge queue")
+	w.run("cancel", calledOff.id)
+	require.NoError(t, w.temporal().AwaitClose(t.Context(), w.id(calledOff.id)))
+	w.repo.FakeRepo.RunQueue()
+	assert.Equal(t, merged.MergeCommit, w.repo.Git().Branches()[scene.DefaultBranch], "a cancelled run's pull request was left in the queue")
 }
 
 func TestAnAppPublishesASignedDraftOnceARefusedPushIsAllowed(t *testing.T) {

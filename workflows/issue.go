@@ -43,6 +43,7 @@ func issue(ctx workflow.Context, in protocol.IssueInput) (pipeline.Summary, erro
 		run.show(steady)
 		run.take(steady, step)
 	}
+	run.withdraw(steady)
 	run.show(steady)
 	run.finish(steady)
 	if run.state.Stage == pipeline.StageCancelled && run.cancelled() {

@@ -13,16 +13,12 @@ import (
 
 const (
 	// projectionGap spaces the writes about work in progress. What needs a person goes at once.
-	projectionGap = 15 * time.Second
+	projectionGap = 30 * time.Second
 	// firstProjection lets the first steps go before the first write, which would only tell of them.
 	firstProjection = 2 * time.Second
 	// projectionRetry follows a write that failed even after Temporal's own tries. It doubles up to the longest.
 	projectionRetry        = time.Minute
 	longestProjectionRetry = 12 * time.Hour
-	// lastWordTries carries the final write over most of an hour, since none follows it.
-	lastWordTries = 100
-	// archiveTimeout lets a cancelled run close though no worker serves its queues.
-	archiveTimeout = 10 * time.Minute
 )
 
 // projection is what the forge was last told. It decides nothing but the next write.
@@ -109,20 +105,4 @@ func (r *issueRun) write(ctx workflow.Context, tries int32) bool {
 		r.apply(ctx, replied)
 	}
 	return true
-}
-
-// finish leaves the last word on the forge, and the run's record in the store.
-func (r *issueRun) finish(ctx workflow.Context) {
-	r.projection.closing = true
-	waitUntil(ctx, func() bool { return r.projection.closed })
-	options := r.options(protocol.ControlQueue, "keeping the run's record")
-	options.ScheduleToCloseTimeout = archiveTimeout
-	archived := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activities.Archive, activities.NewArchiveInput(r.job(pipeline.Step{}), &r.state))
-	if r.outOfDate() {
-		r.write(ctx, lastWordTries)
-	}
-	if err := archived.Get(ctx, nil); err != nil {
-		workflow.GetLogger(ctx).Warn("the run's record was not kept", "error", err)
-	}
-	waitUntil(ctx, func() bool { return workflow.AllHandlersFinished(ctx) })
 }

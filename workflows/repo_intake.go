@@ -52,7 +52,7 @@ func (r *repoRun) labelled(ctx workflow.Context, event protocol.Labelled) (proto
 	if err == nil {
 		r.consume(event)
 	}
-	return protocol.LabelOutcome{}, err
+	return protocol.LabelOutcome{Started: err == nil}, err
 }
 
 func (r *repoRun) consumed(event protocol.Labelled) bool {

@@ -24,7 +24,9 @@ type Repositories interface {
 	// Remote says how git reaches the repository. Ask before each fetch or
 	// push: the credential may be short-lived.
 	Remote(ctx context.Context) (Remote, error)
-	// Identity says whom the credential acts as.
+	// Login names the account that the credential acts as. The forge is asked only once.
+	Login(ctx context.Context) (string, error)
+	// Identity adds what that account may do now.
 	Identity(ctx context.Context) (Identity, error)
 	// CanWrite reports whether user has write access. It is never true on error.
 	CanWrite(ctx context.Context, user string) (bool, error)

@@ -37,9 +37,6 @@ type PullRequest struct {
 	// Behind means that the forge says its protection wants the newest base in
 	// the branch, and Checking that it has yet to decide. Only GitHub says either.
 	Behind, Checking bool
-	// Conflicted means that the forge says it conflicts with its base. Gitea
-	// can't tell that from a check in progress, so there it is never set.
-	Conflicted bool
 	// Queued means that it waits in a merge queue.
 	Queued bool
 }
@@ -75,9 +72,7 @@ type Review struct {
 	// Unofficial means that the forge says the verdict doesn't count towards
 	// protection, as with a reader's. Only Gitea says so.
 	Unofficial bool
-	// Stale means that the pull request has changed since Commit.
-	Stale bool
-	At    time.Time
+	At         time.Time
 }
 
 // ReviewComment is a comment on a line of a pull request.

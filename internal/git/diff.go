@@ -32,7 +32,6 @@ type FileChange struct {
 	OldBlob Hash   `json:"old_blob"`
 	Added   int    `json:"added"`   // lines
 	Deleted int    `json:"deleted"` // lines
-	Binary  bool   `json:"binary,omitempty"`
 }
 
 // Paths returns the path, after the old one if the file was renamed.
@@ -72,10 +71,9 @@ func (r *Repo) diffTree(ctx context.Context, from, to Hash, options ...string) (
 		change.Path, records = records[1], records[2:]
 		changes = append(changes, change)
 	}
-	// The counts follow, in the same order.
+	// The counts follow, in the same order. A binary file's are dashes, and so zero.
 	for i := 0; len(records) > 0; i++ {
 		counts := strings.SplitN(records[0], "\t", 3)
-		changes[i].Binary = counts[0] == "-"
 		changes[i].Added, _ = strconv.Atoi(counts[0])
 		changes[i].Deleted, _ = strconv.Atoi(counts[1])
 		records = records[1:]

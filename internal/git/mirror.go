@@ -14,7 +14,7 @@ import (
 
 const (
 	lockRetry = 5 * time.Millisecond
-	// fetchedRefs holds a ref for everything fetched, dated by its latest fetch.
+	// fetchedRefs holds the refs of what was fetched, each dated by its latest fetch.
 	fetchedRefs = "refs/fetched/"
 	allBranches = "+" + branchPrefix + "*:" + fetchedRefs + "heads/*"
 )
@@ -50,17 +50,32 @@ func (m *Mirror) Fetch(ctx context.Context, branch string) (Hash, error) {
 	return m.FetchRef(ctx, branchPrefix+branch)
 }
 
+// FetchUnlessAt is Fetch for a caller who has just seen where the branch is. If the mirror has it there, the remote is not asked.
+func (m *Mirror) FetchUnlessAt(ctx context.Context, branch string, seen Hash) (Hash, error) {
+	if fetched, err := m.fetched(branchPrefix + branch); err == nil && fetched == seen {
+		return seen, m.Ensure(ctx, seen)
+	}
+	return m.Fetch(ctx, branch)
+}
+
+// localName is a digest, because "a" and "a/b" can't both be refs, and a remote may have each in turn.
+func localName(ref string) string { return fetchedRefs + digest(ref) }
+
+func (m *Mirror) fetched(ref string) (Hash, error) {
+	content, err := os.ReadFile(filepath.Join(m.dir, localName(ref)))
+	return parseHash(string(content), err)
+}
+
 // FetchRef is Fetch for a full ref, such as refs/pull/7/head.
 func (m *Mirror) FetchRef(ctx context.Context, ref string) (Hash, error) {
 	if err := checkRef(ref); err != nil {
 		return "", err
 	}
-	// A digest, because "a" and "a/b" can't both be refs, and a remote may have each in turn.
-	local := fetchedRefs + digest(ref)
+	local := localName(ref)
 	file := filepath.Join(m.dir, local)
 	asked := time.Now()
 	var commit Hash
-	err := m.write(ctx, func() error {
+	err := m.write(ctx, func() (err error) {
 		// A fetch that began after we asked is as good as our own, so a crowd
 		// of callers costs two fetches.
 		began := time.Now()
@@ -72,8 +87,7 @@ func (m *Mirror) FetchRef(ctx context.Context, ref string) (Hash, error) {
 				return err
 			}
 		}
-		content, err := os.ReadFile(file)
-		commit, err = parseHash(string(content), err)
+		commit, err = m.fetched(ref)
 		return err
 	})
 	if err != nil {
@@ -95,7 +109,8 @@ func (m *Mirror) Ensure(ctx context.Context, commits ...Hash) error {
 			if m.has(ctx, commit) {
 				continue
 			}
-			err := m.fetch(ctx, fmt.Sprintf("+%s:%s%[1]s", commit, fetchedRefs))
+			// Commits share 256 names, since every check of the mirror reads all its refs.
+			err := m.fetch(ctx, fmt.Sprintf("+%s:%s%s", commit, fetchedRefs, commit[:2]))
 			// Some servers hand out only what a ref names.
 			if errors.Is(err, ErrNoCommit) && m.fetch(ctx, "--prune", allBranches) == nil && m.has(ctx, commit) {
 				continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -31,6 +32,17 @@ func (r *Repo) Push(ctx context.Context, push Push) error {
 		return fmt.Errorf("pushing %s: %w", push.Branch, err)
 	}
 	return nil
+}
+
+// Share copies a pushed commit, less what base holds, into the mirror, which spares later steps a fetch.
+func (r *Repo) Share(ctx context.Context, commit, base Hash) error {
+	if err := checkHashes(commit, base); err != nil {
+		return err
+	}
+	m := r.mirror
+	pack := git("pack-objects", "--quiet", "--revs", filepath.Join(m.objects(), "pack", "pack")).
+		withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(r.objects())).withInput(fmt.Sprintf("%s\n^%s\n", commit, base))
+	return m.write(ctx, func() error { return m.run(ctx, pack) })
 }
 
 func (r *Repo) push(ctx context.Context, push Push) error {

@@ -45,6 +45,23 @@ func TestPushNeverOverwrites(t *testing.T) {
 	require.ErrorIs(t, push(second, first), ErrLeaseLost)
 }
 
+func TestWhatTheMirrorHoldsIsNotAskedFor(t *testing.T) {
+	t.Parallel()
+	origin, server := gitrepo.New(t, files{"a": "1"}), serve(t, nil)
+	w := newWorker(t, served(server, origin, testToken))
+	start := w.fetch("main")
+	commit := w.commit(w.edited(start, files{"a": "2"}))
+	require.NoError(t, w.repo.Share(t.Context(), commit, start.Base))
+	server.Close()
+
+	require.NoError(t, w.mirror.Ensure(t.Context(), commit))
+	tip, err := w.mirror.FetchUnlessAt(t.Context(), "main", start.Base)
+	require.NoError(t, err)
+	assert.Equal(t, start.Base, tip)
+	_, err = w.mirror.FetchUnlessAt(t.Context(), "main", commit)
+	require.ErrorIs(t, err, ErrUnreachable)
+}
+
 func TestPushWhoseReplyIsLostSucceeds(t *testing.T) {
 	t.Parallel()
 	origin := gitrepo.New(t, nil)

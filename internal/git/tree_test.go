@@ -52,7 +52,7 @@ func TestChangedDiffAndOverlay(t *testing.T) {
 	}
 	assert.Equal(t, []FileChange{
 		{Status: Renamed, Path: ":new näme", OldPath: "old\tname", Mode: ModeFile, OldMode: ModeFile, Added: 1},
-		{Status: Added, Path: "bin", Mode: ModeFile, OldMode: ModeAbsent, Binary: true},
+		{Status: Added, Path: "bin", Mode: ModeFile, OldMode: ModeAbsent},
 		{Status: Modified, Path: "edit", Mode: ModeFile, OldMode: ModeFile, Added: 2, Deleted: 1},
 		{Status: Deleted, Path: "gone", Mode: ModeAbsent, OldMode: ModeFile, Deleted: 1},
 	}, changes)

@@ -46,6 +46,19 @@ func (s *State) unreported() bool {
 	return s.Breaker.Strike != s.Breaker.Reported || s.Heard.LabelEvent != s.Heard.Consumed
 }
 
+// Reported is the result of DoReport: what the repository was told.
+type Reported struct {
+	Strike     string
+	LabelEvent int64
+}
+
+func (e Reported) apply(s *State) {
+	s.Breaker.Reported, s.Heard.Consumed = e.Strike, e.LabelEvent
+	if e.Strike != "" && s.Leases.Place.Held {
+		s.Leases.Place.Unsure = true // this strike may have paused the repository
+	}
+}
+
 // clear forgets the standing failure.
 func (b *Breaker) clear() { b.Streak, b.Aside = Streak{}, nil }
 

@@ -98,19 +98,6 @@ func (e Succeeded) apply(s *State) {
 	}
 }
 
-// Reported is the result of DoReport: what the repository was told.
-type Reported struct {
-	Strike     string
-	LabelEvent int64
-}
-
-func (e Reported) apply(s *State) {
-	s.Breaker.Reported, s.Heard.Consumed = e.Strike, e.LabelEvent
-	if e.Strike != "" && s.Leases.Place.Held {
-		s.Leases.Place.Unsure = true // this strike may have paused the repository
-	}
-}
-
 // Failed says that an action gave no result.
 type Failed struct {
 	Do      Action

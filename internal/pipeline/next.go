@@ -91,13 +91,3 @@ func (s *State) describe() Step {
 	}
 	return s.approved(EffectPullRequest, Step{Do: DoOpenPullRequest, Stage: StagePublish, Reason: "opening the pull request"})
 }
-
-func (s *State) awaitDependencies() Step {
-	if s.waitsInVain() {
-		return record(needsDropped{})
-	}
-	if cycle := s.Facts.Cycle; len(cycle) > 0 {
-		return record(s.blocked("these issues wait for each other: "+List(cycle), "remove one of the dependencies"))
-	}
-	return await(StageWaitingDeps, "waiting for "+List(s.Facts.Blockers)+" to close", "")
-}

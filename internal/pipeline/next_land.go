@@ -124,30 +124,6 @@ func (s *State) awaitCI(ci CI) Step {
 	return Step{Do: DoReadCI, Stage: StageAwaitingCI, Reason: ci.Reason, turn: drop}
 }
 
-// MustLeaveQueue reports whether someone has objected to a pull request that the forge is about to merge.
-func (s *State) MustLeaveQueue() bool {
-	pull := s.Facts.Pull
-	return !s.Publication.Enqueued.IsZero() && pull != nil && (pull.objection() != "" || s.anyFinding(Finding.open))
-}
-
-func leaveQueue() Step {
-	return Step{Do: DoMerge, Stage: StageMerge, Reason: "taking the pull request out of the merge queue"}
-}
-
-func (s *State) awaitMergeQueue() Step {
-	if !s.Facts.Pull.Queued && s.Facts.At.After(s.Publication.Enqueued.Add(mergeQueueLag)) {
-		return record(s.needsPerson("the merge queue dropped the pull request"))
-	}
-	recheck := redBaseRecheck
-	if !s.Facts.Pull.Queued {
-		recheck = mergeQueueLag
-	}
-	return s.awaitBounded("in the forge's merge queue", recheck)
-}
-
-// mergeQueueLag is how long a forge may take to show a pull request as queued.
-const mergeQueueLag = time.Minute
-
 func (s *State) deadline() time.Time { return s.Publication.WaitingSince.Add(s.Policy.Limits.CIWait) }
 
 // awaitBounded waits for the forge's machines, and stops for a person after ci_wait.

@@ -19,10 +19,11 @@ import (
 func (r *round) deliver(ctx context.Context) error {
 	var first error
 	for number, until := range r.nudges {
+		settled := r.past(until)
 		if err := r.sync(ctx, r.id(number)); err != nil {
 			return err
 		}
-		if !r.now.Before(until) {
+		if settled {
 			delete(r.nudges, number)
 		}
 	}
@@ -59,6 +60,7 @@ func (r *round) sync(ctx context.Context, issue pipeline.IssueID) error {
 func (r *round) offer(ctx context.Context, trust *observe.Trust, number int) (settled bool, err error) {
 	// The issue and its events may lag behind the list that showed the label, but not for ever.
 	waitedEnough := !r.now.Before(r.offers[number])
+	heldStill := r.past(r.nudges[number])
 	issue, err := r.api.Issue(ctx, number)
 	switch {
 	case errors.Is(err, forge.ErrGone), errors.Is(err, forge.ErrNotFound):
@@ -89,6 +91,9 @@ func (r *round) offer(ctx context.Context, trust *observe.Trust, number int) (se
 	}
 	if err == nil && !outcome.Busy {
 		r.offered[number] = event.ID
+	}
+	if outcome.Started && heldStill {
+		delete(r.nudges, number) // its first look is later than the nudge would be
 	}
 	return !outcome.Busy && r.settled(number), err
 }

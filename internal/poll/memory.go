@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/forge"
-	"github.com/drover/drover/internal/pipeline"
 )
 
 // settling is how long a change is looked at again: times are whole seconds, and a reply can be stale.
@@ -20,7 +19,7 @@ type memory struct {
 	cursor time.Time
 	// listed is when changes were last read, and stirred when one was last found.
 	listed, stirred time.Time
-	items           map[int]string
+	items           map[int]fingerprint
 	pulls           map[int]*watchedPull
 	bases           map[string]string
 	swept           time.Time
@@ -31,12 +30,14 @@ type memory struct {
 	// Each of these is work that is due. A time says until when it is repeated, and zero that it is not due.
 	nudges, offers     map[int]time.Time
 	relist, dependants time.Time
+	// faint holds when each issue whose look was put off is due one.
+	faint map[int]time.Time
 }
 
 func newMemory() *memory {
 	return &memory{
-		items: map[int]string{}, pulls: map[int]*watchedPull{}, bases: map[string]string{},
-		offered: map[int]int64{}, nudges: map[int]time.Time{}, offers: map[int]time.Time{},
+		items: map[int]fingerprint{}, pulls: map[int]*watchedPull{}, bases: map[string]string{},
+		offered: map[int]int64{}, nudges: map[int]time.Time{}, offers: map[int]time.Time{}, faint: map[int]time.Time{},
 	}
 }
 
@@ -56,11 +57,11 @@ func (r *round) nudgeOnce(issue int) { r.nudge(issue, settling) }
 
 // take notes an issue or pull request from a list, and makes due whatever its change calls for.
 func (r *round) take(item forge.Item) {
-	fingerprint := pipeline.Digest(item)
-	if r.items[item.Number] == fingerprint {
+	before, now := r.items[item.Number], fingerprintOf(item)
+	if before == now {
 		return
 	}
-	r.items[item.Number], r.stirred = fingerprint, r.now
+	r.items[item.Number], r.stirred = now, r.now
 	// By the forge's own clock, which may differ from this one.
 	age := max(0, r.cursor.Sub(item.UpdatedAt))
 	if !item.Open {
@@ -73,9 +74,15 @@ func (r *round) take(item forge.Item) {
 		}
 		return
 	}
+	labelled := item.Open && item.Labels.Has(r.project.Label)
+	if labelled && before.gist == now.gist {
+		r.putOff(item.Number)
+		return
+	}
+	delete(r.faint, item.Number)
 	r.nudge(item.Number, age)
 	// Even of a running issue: its label may have been removed and added again, which asks for a new run.
-	if item.Open && item.Labels.Has(r.project.Label) {
+	if labelled {
 		r.offers[item.Number] = r.now.Add(overlap)
 	} else if _, due := r.offers[item.Number]; due {
 		r.offers[item.Number] = r.now // the label that it waited to see has gone

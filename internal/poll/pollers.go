@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,7 +71,9 @@ type Hint struct {
 	// Numbers are those of issues or pull requests.
 	Numbers []int
 	// SHA is a commit whose checks have changed.
-	SHA      string
+	SHA string
+	// Editor is who made the change, unless it is in a check.
+	Editor   string
 	Received time.Time
 }
 
@@ -83,15 +86,29 @@ func (p *Pollers) once(ctx context.Context, project *site.Project, only int, now
 	known := p.of(project.Name)
 	known.mu.Lock()
 	defer known.mu.Unlock()
-	r := &round{memory: known, project: project, api: api, client: p.Client, only: only, now: now}
+	r := &round{memory: known, project: project, api: api, client: p.Client, only: only, now: now, began: time.Now()}
+	unnamed := len(hints) == 0
 	for _, hint := range hints {
-		r.follow(hint)
+		// drover's account may be a person's too, so the lists say whether it was more than a status edit.
+		if r.isOwn(ctx, hint) {
+			unnamed = true
+		} else {
+			r.follow(hint)
+		}
 	}
 	// A push or a check that concerns none of drover's pull requests is worth no call.
-	if len(hints) == 0 || known.busy() {
+	if unnamed || known.busy() {
 		err = r.run(ctx)
 	}
 	return known.busy(), err
+}
+
+func (r *round) isOwn(ctx context.Context, hint Hint) bool {
+	if hint.Editor == "" {
+		return false
+	}
+	self, err := r.api.Login(ctx)
+	return err == nil && strings.EqualFold(self, hint.Editor)
 }
 
 // Forget makes the next poll of every repository nudge all its issues, as after a change of configuration.

@@ -42,8 +42,12 @@ func (r *round) listPulls(ctx context.Context) error {
 		}
 		known := r.pulls[pull.Number]
 		if known == nil || known.head != pull.Head || known.base != pull.Base {
+			if _, hinted := r.nudges[pull.Number]; known == nil && !hinted {
+				r.putOff(issue) // it has just looked at what it opened
+			} else {
+				r.nudgeOnce(issue) // it reads heads from git, which does not lag
+			}
 			known = &watchedPull{issue: issue, head: pull.Head, base: pull.Base, changed: r.now, audited: r.now}
-			r.nudgeOnce(issue) // it reads heads from git, which does not lag
 		}
 		watched[pull.Number] = known
 	}

@@ -28,10 +28,15 @@ type round struct {
 	api     forge.Forge
 	client  Workflows
 	only    int
-	now     time.Time
+	// now is the time that the round goes by, and began what the clock showed then.
+	now, began time.Time
 }
 
+// past reports whether a time has come, which it may have during a long round.
+func (r *round) past(t time.Time) bool { return !r.now.Add(time.Since(r.began)).Before(t) }
+
 func (r *round) run(ctx context.Context) error {
+	r.catchUp()
 	// What could be read is acted on, even if the rest could not.
 	return errors.Join(r.sweep(ctx), r.changes(ctx), r.listPulls(ctx), r.followBases(ctx), r.checks(ctx), r.wakeDependants(ctx), r.deliver(ctx))
 }

@@ -93,7 +93,7 @@ func (w *watch) poll(rounds int, hints ...Hint) map[pipeline.IssueID]bool {
 // quieten polls until nothing is due.
 func (w *watch) quieten() {
 	w.t.Helper()
-	w.poll(3)
+	w.poll(faintPolls + 3)
 	require.Empty(w.t, w.poll(1))
 }
 
@@ -157,6 +157,7 @@ func TestNoChangeIsLost(t *testing.T) {
 			require.Empty(t, w.poll(10))
 			w.Fake.SetFault(nil)
 		}},
+		{"an edit that only its time shows", 1 + faintPolls, func() { scene.NextSecond(); w.Label(scene.Bot, issue, "drover:working") }},
 		{"a status", slowestPolls, func() { w.Status(head, forge.Check{Name: "ci", State: forge.Passed}) }},
 		{"a review", 1, func() { scene.NextSecond(); w.Review(scene.Maintainer, pull, forge.Approved, "") }},
 		{"a push", 1, func() { scene.NextSecond(); w.Push(pipeline.BranchName(issue, 1), scene.Files{"b.txt": "b\n"}) }},
@@ -191,10 +192,37 @@ func TestAClosedIssueWakesThoseThatWaitInAnyRepository(t *testing.T) {
 func TestAHintNudgesWhatNoListShows(t *testing.T) {
 	w := newWatch(t)
 	issue, pull, head := w.withPull(pipeline.StageAwaitingReview)
-	for _, hint := range []Hint{{SHA: head}, {Numbers: []int{pull}}, {Numbers: []int{issue}}} {
+	for _, hint := range []Hint{{SHA: head}, {Numbers: []int{pull}, Editor: scene.Maintainer}, {Numbers: []int{issue}}} {
 		w.quieten()
 		assert.True(t, w.poll(1, hint)[w.id(issue)], hint)
 	}
+}
+
+func TestDroversOwnWritesShareOneLateLook(t *testing.T) {
+	w := newWatch(t)
+	issue := w.running(pipeline.StageBuild)
+	own := Hint{Numbers: []int{issue}, Editor: scene.Bot}
+	w.quieten()
+	for _, label := range []pipeline.StateLabel{pipeline.LabelQueued, pipeline.LabelWorking} {
+		w.Label(scene.Bot, issue, string(label))
+		require.Empty(t, w.poll(1, own))
+	}
+	require.True(t, w.poll(faintPolls - 1)[w.id(issue)])
+	require.Empty(t, w.poll(2*faintPolls))
+
+	w.Comment(scene.Bot, issue, "/drover cancel")
+	assert.True(t, w.poll(1, own)[w.id(issue)], "a person who shares the account is heard at once")
+}
+
+func TestALabelRemovedAndAddedBetweenTwoPollsIsOffered(t *testing.T) {
+	w := newWatch(t)
+	issue := w.running(pipeline.StageBlocked)
+	w.quieten()
+	scene.NextSecond()
+	w.Unlabel(scene.Maintainer, issue, "drover")
+	w.Label(scene.Maintainer, issue, "drover")
+	assert.True(t, w.poll(1 + faintPolls)[w.id(issue)])
+	assert.Len(t, w.offered, 2)
 }
 
 func TestNothingIsAskedWhileALimitLasts(t *testing.T) {

@@ -35,7 +35,7 @@ func (p *Pollers) Webhooks(ctx context.Context, mux *http.ServeMux) {
 			Secret: func(name string) string { return strings.TrimSpace(os.Getenv(p.onForge(kind, name).WebhookSecretEnv)) },
 			Nudge: func(nudge webhook.Nudge) {
 				select {
-				case deliveries <- delivery{p.onForge(kind, nudge.Repo).Name, Hint{Numbers: nudge.Numbers, SHA: nudge.SHA, Received: time.Now()}}:
+				case deliveries <- delivery{p.onForge(kind, nudge.Repo).Name, Hint{Numbers: nudge.Numbers, SHA: nudge.SHA, Editor: nudge.Editor, Received: time.Now()}}:
 				default:
 				}
 			},

@@ -103,6 +103,8 @@ type Labelled struct {
 type LabelOutcome struct {
 	// Busy says that an earlier run is still open, so the event must be offered again.
 	Busy bool `json:"busy,omitempty"`
+	// Started says that the event has just started a run.
+	Started bool `json:"started,omitempty"`
 }
 
 // The decisions that go to a Repo.

@@ -67,11 +67,11 @@ func (r pullReader) tries(ctx context.Context, issue int) ([]try, error) {
 	if err != nil || len(linked) == 0 {
 		return nil, err
 	}
-	self, err := r.api.Identity(ctx)
+	self, err := r.api.Login(ctx)
 	var tries []try
 	for _, pull := range linked {
 		named, _ := pipeline.IssueOfBranch(pull.Branch)
-		tries = append(tries, try{pull, named == issue && strings.EqualFold(pull.Author, self.Login)})
+		tries = append(tries, try{pull, named == issue && strings.EqualFold(pull.Author, self)})
 	}
 	return tries, err
 }

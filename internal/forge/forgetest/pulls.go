@@ -89,7 +89,7 @@ func pullRequests(t *testing.T, x Fixture) {
 		assert.ErrorIs(t, err, forge.ErrHeadMoved)
 		assert.ErrorIs(t, f.DeleteBranch(ctx, branch, first), forge.ErrHeadMoved)
 		assert.Equal(t, late, git.Branches()[branch])
-		assert.True(t, Must(f.Reviews(ctx, pr.Number))(t)[0].Stale)
+		assert.Equal(t, first, Must(f.Reviews(ctx, pr.Number))(t)[0].Commit)
 	})
 
 	t.Run("merging twice lands one commit", func(t *testing.T) {

@@ -16,7 +16,7 @@ func (f *Forge) Comments(ctx context.Context, number int) ([]forge.Comment, erro
 }
 
 func (f *Forge) comments(ctx context.Context, number int) ([]forge.Comment, error) {
-	login, err := f.ownLogin(ctx)
+	login, err := f.Login(ctx)
 	if err != nil {
 		return nil, err
 	}

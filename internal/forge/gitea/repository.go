@@ -43,7 +43,8 @@ func (f *Forge) Remote(context.Context) (forge.Remote, error) {
 	}, nil
 }
 
-func (f *Forge) ownLogin(ctx context.Context) (string, error) {
+// Login implements forge.Forge.
+func (f *Forge) Login(ctx context.Context) (string, error) {
 	if login := f.login.Load(); login != nil {
 		return *login, nil
 	}
@@ -58,7 +59,7 @@ func (f *Forge) ownLogin(ctx context.Context) (string, error) {
 
 // Identity implements forge.Forge.
 func (f *Forge) Identity(ctx context.Context) (forge.Identity, error) {
-	login, err := f.ownLogin(ctx)
+	login, err := f.Login(ctx)
 	if err != nil {
 		return forge.Identity{}, err
 	}

@@ -47,16 +47,11 @@ func (f *Forge) submitted(ctx context.Context, number int) ([]*sdk.PullReview, e
 
 // Reviews implements forge.Forge.
 func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Review, error) {
-	pr, err := f.PullRequest(ctx, number)
-	if err != nil {
-		return nil, err
-	}
 	listed, err := f.submitted(ctx, number)
 	var reviews []forge.Review
 	for _, r := range listed {
-		// Gitea's own stale flag is set a while after the push.
 		reviews = append(reviews, forge.Review{ID: r.ID, Author: loginOf(r.Reviewer), State: verdicts[r.State],
-			Commit: r.CommitID, Body: r.Body, Dismissed: r.Dismissed, Stale: r.CommitID != pr.Head, At: r.Submitted.UTC(),
+			Commit: r.CommitID, Body: r.Body, Dismissed: r.Dismissed, At: r.Submitted.UTC(),
 			Unofficial: !r.Official && r.State != sdk.ReviewStateComment})
 	}
 	return reviews, err
@@ -71,7 +66,7 @@ type place struct {
 
 // inline returns the inline comments, and the place of each thread.
 func (f *Forge) inline(ctx context.Context, number int) ([]forge.ReviewComment, map[int64]place, error) {
-	login, err := f.ownLogin(ctx)
+	login, err := f.Login(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 // Comments implements forge.Forge.
 func (f *Forge) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
-	login, err := f.ownLogin(ctx)
+	login, err := f.Login(ctx)
 	if err != nil {
 		return nil, err
 	}

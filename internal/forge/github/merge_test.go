@@ -76,7 +76,8 @@ func TestMergeSaysWhyNot(t *testing.T) {
 	_, err = f.Merge(t.Context(), forgetest.Squash(pr))
 	assert.Equal(t, forge.WhyBehind, forgetest.Why(err))
 	s.Push(scene.DefaultBranch, scene.Files{"a.txt": "theirs\n"})
-	assert.True(t, must(f.PullRequest(t.Context(), pr.Number))(t).Conflicted)
+	_, err = f.Merge(t.Context(), forgetest.Squash(pr))
+	assert.Equal(t, forge.WhyConflict, forgetest.Why(err))
 }
 
 func TestProtectionIsReadFromRulesetsAndClassicRules(t *testing.T) {

@@ -45,7 +45,7 @@ func (p pull) fromFork() bool { return p.Head.Repo.ID != p.Base.Repo.ID }
 func (p pull) public() forge.PullRequest {
 	pr := forge.PullRequest{Number: p.Number, URL: p.WebURL, Title: p.Title, Body: p.Body, Author: p.User.GetLogin(), Branch: p.Head.Ref,
 		Head: p.Head.SHA, Base: p.Base.Ref, Open: p.State == stateOpen, Draft: p.Draft, Merged: p.MergedAt != nil,
-		Labels: labelNames(p.Labels), Blocked: p.MergeState == "blocked", Conflicted: p.MergeState == "dirty",
+		Labels: labelNames(p.Labels), Blocked: p.MergeState == "blocked",
 		Behind: p.MergeState == "behind", Checking: p.MergeState == "unknown" && p.State == stateOpen}
 	// Before the merge, merge_commit_sha is a trial commit.
 	if pr.Merged {

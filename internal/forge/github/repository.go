@@ -44,7 +44,8 @@ func (f *Forge) Remote(ctx context.Context) (forge.Remote, error) {
 	}, err
 }
 
-func (f *Forge) ownLogin(ctx context.Context) (string, error) {
+// Login implements forge.Forge.
+func (f *Forge) Login(ctx context.Context) (string, error) {
 	if login := f.login.Load(); login != nil {
 		return *login, nil
 	}
@@ -71,7 +72,7 @@ func (f *Forge) askLogin(ctx context.Context) (string, error) {
 
 // Identity implements forge.Forge.
 func (f *Forge) Identity(ctx context.Context) (forge.Identity, error) {
-	login, err := f.ownLogin(ctx)
+	login, err := f.Login(ctx)
 	if err != nil {
 		return forge.Identity{}, err
 	}

@@ -22,17 +22,12 @@ var verdicts = map[string]forge.ReviewState{
 
 // Reviews implements forge.Forge.
 func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Review, error) {
-	found, err := f.pull(ctx, number)
-	if err != nil {
-		return nil, err
-	}
 	listed, err := list[gh.PullRequestReview](ctx, f, f.route("/pulls/%d/reviews", number), nil)
 	var reviews []forge.Review
 	for _, r := range listed {
 		if verdict, submitted := verdicts[r.GetState()]; submitted {
 			reviews = append(reviews, forge.Review{ID: r.GetID(), Author: r.User.GetLogin(), State: verdict,
-				Commit: r.GetCommitID(), Body: r.GetBody(), Dismissed: r.GetState() == "DISMISSED",
-				Stale: r.GetCommitID() != found.Head.SHA, At: r.GetSubmittedAt().Time})
+				Commit: r.GetCommitID(), Body: r.GetBody(), Dismissed: r.GetState() == "DISMISSED", At: r.GetSubmittedAt().Time})
 		}
 	}
 	// A review gets its place in the list when it is begun, not when it is submitted.
@@ -42,7 +37,7 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Review, error)
 
 // ReviewComments implements forge.Forge.
 func (f *Forge) ReviewComments(ctx context.Context, number int) ([]forge.ReviewComment, error) {
-	login, err := f.ownLogin(ctx)
+	login, err := f.Login(ctx)
 	if err != nil {
 		return nil, err
 	}

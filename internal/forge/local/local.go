@@ -49,9 +49,6 @@ func New(options Options) (*Forge, error) {
 	return &Forge{options: options, login: Bot}, nil
 }
 
-// As returns the same forge acting under another name, such as Operator.
-func (f *Forge) As(login string) *Forge { return &Forge{options: f.options, login: login} }
-
 // Repository implements forge.Forge. The default branch is the one HEAD names.
 func (f *Forge) Repository(ctx context.Context) (forge.Repository, error) {
 	root, bare, err := f.locate(ctx)
@@ -78,6 +75,9 @@ func (f *Forge) Remote(ctx context.Context) (forge.Remote, error) {
 	root, _, err := f.locate(ctx)
 	return forge.Remote{URL: root}, err
 }
+
+// Login implements forge.Forge.
+func (f *Forge) Login(context.Context) (string, error) { return f.login, nil }
 
 // Identity implements forge.Forge.
 func (f *Forge) Identity(ctx context.Context) (forge.Identity, error) {

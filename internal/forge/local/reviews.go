@@ -8,29 +8,10 @@ import (
 	"github.com/drover/drover/internal/forge"
 )
 
-// AddReview reviews the present head as a person would. Each inline comment
-// needs only a Path, a Line and a Body.
-func (f *Forge) AddReview(ctx context.Context, number int, verdict forge.ReviewState, body string, inline ...forge.ReviewComment) error {
-	return f.updatePull(ctx, number, func(s *state, p *pull) error {
-		p.touch()
-		p.Reviews = append(p.Reviews, forge.Review{ID: s.nextID(), Author: f.login, State: verdict,
-			Commit: p.Head, Body: body, At: p.UpdatedAt})
-		for _, comment := range inline {
-			comment.ID = s.nextID()
-			comment.Thread, comment.Author, comment.At = comment.ID, f.login, p.UpdatedAt
-			p.Inline = append(p.Inline, comment)
-		}
-		return nil
-	})
-}
-
 // Reviews implements forge.Forge.
 func (f *Forge) Reviews(ctx context.Context, number int) (reviews []forge.Review, err error) {
 	err = f.updatePull(ctx, number, func(_ *state, p *pull) error {
-		for _, review := range p.Reviews {
-			review.Stale = review.Commit != p.Head
-			reviews = append(reviews, review)
-		}
+		reviews = p.Reviews
 		return nil
 	})
 	return reviews, err

@@ -61,11 +61,6 @@ func (f *Forge) Comments(ctx context.Context, number int) (comments []forge.Comm
 	return comments, err
 }
 
-// AddComment comments as a person would.
-func (f *Forge) AddComment(ctx context.Context, number int, body string) error {
-	return f.updateThread(ctx, number, func(s *state, t *thread) { f.addComment(s, t, body) })
-}
-
 // PutComment implements forge.Forge.
 func (f *Forge) PutComment(ctx context.Context, number int, marker forge.Marker, body string) error {
 	body = marker.Stamp(body)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 )
 
 // payload holds the few fields, of any event on either forge, that say where to look.
@@ -12,10 +11,11 @@ type payload struct {
 	Repository struct {
 		FullName string `json:"full_name"`
 	}
+	Sender      struct{ Login string }
 	Issue       numbered
 	PullRequest struct {
 		numbered
-		Head struct{ Ref, SHA string }
+		Head struct{ SHA string }
 	} `json:"pull_request"`
 	BlockedIssue numbered `json:"blocked_issue"`
 
@@ -24,16 +24,15 @@ type payload struct {
 	WorkflowRun run `json:"workflow_run"`
 	WorkflowJob run `json:"workflow_job"`
 
-	// A status has SHA; a push has Ref and After.
-	SHA, Ref, After string
+	// A status has SHA; a push has After.
+	SHA, After string
 }
 
 type numbered struct{ Number int }
 
 type run struct {
-	SHA    string     `json:"head_sha"`
-	Branch string     `json:"head_branch"`
-	Pulls  []numbered `json:"pull_requests"`
+	SHA   string     `json:"head_sha"`
+	Pulls []numbered `json:"pull_requests"`
 }
 
 func parse(document []byte) (Nudge, error) {
@@ -41,17 +40,13 @@ func parse(document []byte) (Nudge, error) {
 	if err := json.Unmarshal(document, &p); err != nil {
 		return Nudge{}, err
 	}
-	nudge := Nudge{
-		Repo:   p.Repository.FullName,
-		Branch: p.PullRequest.Head.Ref,
-		SHA:    cmp.Or(p.PullRequest.Head.SHA, p.SHA, p.After),
-	}
-	if branch, isBranch := strings.CutPrefix(p.Ref, "refs/heads/"); isBranch {
-		nudge.Branch = branch
+	nudge := Nudge{Repo: p.Repository.FullName, SHA: cmp.Or(p.PullRequest.Head.SHA, p.SHA, p.After)}
+	if p.Issue.Number > 0 || p.PullRequest.Number > 0 || p.After != "" {
+		nudge.Editor = p.Sender.Login
 	}
 	mentioned := []numbered{p.Issue, p.PullRequest.numbered, p.BlockedIssue}
 	for _, run := range []run{p.CheckRun, p.CheckSuite, p.WorkflowRun, p.WorkflowJob} {
-		nudge.Branch, nudge.SHA = cmp.Or(nudge.Branch, run.Branch), cmp.Or(nudge.SHA, run.SHA)
+		nudge.SHA = cmp.Or(nudge.SHA, run.SHA)
 		mentioned = append(mentioned, run.Pulls...)
 	}
 	for _, item := range mentioned {

@@ -24,8 +24,9 @@ type Nudge struct {
 	Repo string
 	// Numbers are those of issues and pull requests.
 	Numbers []int
-	Branch  string
 	SHA     string
+	// Editor is who pushed, or changed an issue or pull request. A check has none: its sender only set it off.
+	Editor string
 }
 
 // Options connect a handler to the rest of drover.

@@ -110,9 +110,11 @@ func TestEveryExampleOfGitHubs(t *testing.T) {
 			case "issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment", "pull_request_review_thread":
 				require.Len(t, nudges, 1, event.Name)
 				assert.Len(t, nudges[0].Numbers, 1, event.Name)
+				assert.NotEmpty(t, nudges[0].Editor, event.Name)
 			case "check_run", "check_suite", "status", "workflow_run", "workflow_job":
 				require.Len(t, nudges, 1, event.Name)
 				assert.Len(t, nudges[0].SHA, 40, event.Name)
+				assert.Empty(t, nudges[0].Editor, event.Name)
 			default:
 				continue
 			}
@@ -131,7 +133,7 @@ func TestRealGiteaDeliveries(t *testing.T) {
 		s.Call(scene.Maintainer, http.MethodPost, "/hooks", sdk.CreateHookOption{Type: sdk.HookTypeGitea, Active: true, Events: []string{"issues"},
 			Config: map[string]string{"url": receiver.URL, "content_type": contentType, "secret": secret}}, nil)
 	}
-	want := webhook.Nudge{Repo: s.Name, Numbers: []int{s.OpenIssue(scene.Outsider, "Hello", "")}}
+	want := webhook.Nudge{Repo: s.Name, Numbers: []int{s.OpenIssue(scene.Outsider, "Hello", "")}, Editor: scene.Outsider}
 	for _, contentType := range []string{"json", "form"} {
 		assert.EventuallyWithT(t, func(c *assert.CollectT) {
 			got, _ := received.Load(contentType)

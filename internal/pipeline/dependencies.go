@@ -6,6 +6,16 @@ import (
 	"strings"
 )
 
+func (s *State) awaitDependencies() Step {
+	if s.waitsInVain() {
+		return record(needsDropped{})
+	}
+	if cycle := s.Facts.Cycle; len(cycle) > 0 {
+		return record(s.blocked("these issues wait for each other: "+List(cycle), "remove one of the dependencies"))
+	}
+	return await(StageWaitingDeps, "waiting for "+List(s.Facts.Blockers)+" to close", "")
+}
+
 // waitsInVain reports whether the architect named an issue that can never close first: one that does not exist, or that waits for this one.
 func (s *State) waitsInVain() bool {
 	return slices.ContainsFunc(s.Needs, func(number int) bool {
