@@ -91,12 +91,15 @@ func (b *bench) landAll(count int) float64 {
 func BenchmarkHundredIssues(b *testing.B) {
 	const count, maxActive = 100, 4
 	server := scene.Gitea(b)
-	bare := newBareScript(b, server)
-	issues := open(bare.repo, count)
-	time.Sleep(settling)
-	script := bare.land(issues, maxActive).Seconds()
-	drover := newHookedBench(b, server, plainBench, "").landAll(count)
-	addFigure("100 issues at once on Gitea, against the bare script", drover/script, 1.5, "×", "%.0f s and %.0f s", drover, script)
+	script := func() float64 {
+		bare := newBareScript(b, server)
+		issues := open(bare.repo, count)
+		time.Sleep(settling)
+		return bare.land(issues, maxActive).Seconds()
+	}
+	// A machine's pace drifts over so many minutes, so the script runs on both sides.
+	before, drover, after := script(), newHookedBench(b, server, plainBench, "").landAll(count), script()
+	addFigure("100 issues at once on Gitea, against the bare script", 2*drover/(before+after), 1.5, "×", "%.0f s, between %.0f s and %.0f s", drover, before, after)
 }
 
 // BenchmarkThousandIssues uses the GitHub fake, since Gitea's seconds for each merge would hide any growth in drover's own work.
@@ -107,8 +110,8 @@ func BenchmarkThousandIssues(b *testing.B) {
 		w.repo.Fake.SetQuota(1e9, time.Now().Add(24*time.Hour))
 		return w.landAll(count) / float64(count)
 	}
-	hundred, thousand := each(100), each(1000)
-	addFigure("time for each of 1,000 issues, against each of 100", thousand/hundred, 1, "×", "%.2f s and %.2f s", thousand, hundred)
+	before, thousand, after := each(100), each(1000), each(100)
+	addFigure("time for each of 1,000 issues, against each of 100", 2*thousand/(before+after), 1, "×", "%.2f s, between %.2f s and %.2f s", thousand, before, after)
 }
 
 func BenchmarkLane(b *testing.B) {
