@@ -11,7 +11,6 @@ import (
 type Repository struct {
 	FullName      string
 	DefaultBranch string
-	WebURL        string
 	// Delivers means that there are no pull requests: the result is a pushed branch.
 	Delivers bool
 }

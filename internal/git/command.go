@@ -74,6 +74,8 @@ type command struct {
 	settings []setting // passed by environment, where other users can't read them
 	secrets  []string  // removed from error text
 	stdin    io.ReadSeeker
+	// warnings, if set, gets what git prints on standard error.
+	warnings *string
 }
 
 func git(args ...string) command { return command{args: args} }
@@ -128,6 +130,9 @@ func (c command) stream(ctx context.Context, stdout io.Writer) error {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 
 	err := cmd.Run()
+	if c.warnings != nil {
+		*c.warnings = string(stderr.data)
+	}
 	var exit *exec.ExitError
 	switch {
 	case err == nil:

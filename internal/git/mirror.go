@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -142,25 +143,28 @@ func (m *Mirror) fetch(ctx context.Context, args ...string) error {
 	if err := m.compact(ctx); err != nil {
 		return err
 	}
-	err := m.fetchOnce(ctx, args...)
+	warnings, err := m.fetchOnce(ctx, args...)
 	// A wrong URL or a dropped connection reads much like damage, but checking every pack would not help.
-	if said(err, damageWords) && !errors.Is(err, ErrAuth) && !errors.Is(err, ErrUnreachable) {
-		if err := m.heal(ctx); err != nil {
-			return err
+	tripped := said(err, damageWords) && !errors.Is(err, ErrAuth) && !errors.Is(err, ErrUnreachable)
+	// git may fetch anew what a broken pack held, and leave that pack for an agent's git to trip over.
+	if tripped || err == nil && strings.Contains(warnings, m.objects()) {
+		if err = m.heal(ctx); err == nil {
+			_, err = m.fetchOnce(ctx, args...)
 		}
-		return m.fetchOnce(ctx, args...)
 	}
 	return err
 }
 
-func (m *Mirror) fetchOnce(ctx context.Context, args ...string) error {
+func (m *Mirror) fetchOnce(ctx context.Context, args ...string) (warnings string, err error) {
 	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--update-shallow", "origin"}
 	c, err := m.toOrigin(ctx, git(append(fetch, args...)...))
 	if err != nil {
-		return err
+		return "", err
 	}
+	c.warnings = &warnings
 	// Packs only: one appears whole or not at all, and carries a checksum.
-	return classify(m.run(ctx, c.withSettings(setting{"fetch.unpackLimit", "1"})))
+	err = m.run(ctx, c.withSettings(setting{"fetch.unpackLimit", "1"}))
+	return warnings, classify(err)
 }
 
 // write runs f as the only writer, on a mirror whose skeleton is in place.

@@ -137,6 +137,7 @@ func TestMirrorHeals(t *testing.T) {
 
 			assert.Equal(t, "kept as it was", agent.Read("a"))
 			assert.Equal(t, origin.Head(), agent.Head())
+			agent.Git("fsck", "--no-dangling") // fails the test if any damage is left
 		})
 	}
 }

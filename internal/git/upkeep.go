@@ -47,7 +47,8 @@ func (m *Mirror) heal(ctx context.Context) error {
 			return fmt.Errorf("repairing the mirror: %w", err)
 		}
 	}
-	return m.fetchOnce(ctx, "--refetch", allBranches)
+	_, err := m.fetchOnce(ctx, "--refetch", allBranches)
+	return err
 }
 
 // packs returns the path of each pack, less its extension.

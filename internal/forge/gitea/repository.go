@@ -32,7 +32,7 @@ func (f *Forge) Repository(ctx context.Context) (forge.Repository, error) {
 	if err != nil {
 		return forge.Repository{}, err
 	}
-	return forge.Repository{FullName: repo.FullName, DefaultBranch: repo.DefaultBranch, WebURL: repo.HTMLURL}, nil
+	return forge.Repository{FullName: repo.FullName, DefaultBranch: repo.DefaultBranch}, nil
 }
 
 // Remote implements forge.Forge.

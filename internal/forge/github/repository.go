@@ -14,7 +14,6 @@ type repository struct {
 	ID            int64  `json:"id"`
 	FullName      string `json:"full_name"`
 	DefaultBranch string `json:"default_branch"`
-	WebURL        string `json:"html_url"`
 	Permissions   struct{ Push bool }
 }
 
@@ -32,7 +31,7 @@ func (f *Forge) repository(ctx context.Context) (repo repository, err error) {
 // Repository implements forge.Forge.
 func (f *Forge) Repository(ctx context.Context) (forge.Repository, error) {
 	repo, err := f.repository(ctx)
-	return forge.Repository{FullName: repo.FullName, DefaultBranch: repo.DefaultBranch, WebURL: repo.WebURL}, err
+	return forge.Repository{FullName: repo.FullName, DefaultBranch: repo.DefaultBranch}, err
 }
 
 // Remote implements forge.Forge.
