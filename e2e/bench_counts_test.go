@@ -19,7 +19,8 @@ import (
 
 // BenchmarkCleanIssue counts all that one webhook sets off, with no poll in between.
 func BenchmarkCleanIssue(b *testing.B) {
-	w := newBench(b, scene.GitHub(b), scripted.Agent{}, "poll: 1h\n"+gateSetting, "")
+	// An issue that ends within two seconds skips the first status comment, which no real one does.
+	w := newBench(b, scene.GitHub(b), scripted.Agent{Planner: "sleep 3"}, "poll: 1h\n"+gateSetting, "")
 	var before githubfake.Counts
 	var issue ticket
 	for range 2 { // the first fills the caches that all of a repository's issues share

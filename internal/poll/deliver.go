@@ -31,7 +31,11 @@ func (r *round) deliver(ctx context.Context) error {
 		clear(r.offers)
 	}
 	trust := observe.NewTrust(r.project, r.api)
-	for _, number := range slices.Sorted(maps.Keys(r.offers)) {
+	// One that was offered before is seldom new work, so it goes last.
+	numbers := slices.SortedFunc(maps.Keys(r.offers), func(a, b int) int {
+		return cmp.Or(cmp.Compare(min(r.offered[a], 1), min(r.offered[b], 1)), a-b)
+	})
+	for _, number := range numbers {
 		if r.offered[number] != 0 && !r.settled(number) {
 			continue // its label is seldom what changed, so one read, once it holds still, will do
 		}

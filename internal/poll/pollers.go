@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -72,8 +71,8 @@ type Hint struct {
 	Numbers []int
 	// SHA is a commit whose checks have changed.
 	SHA string
-	// Editor is who made the change, unless it is in a check.
-	Editor   string
+	// Own says that drover's account made the change.
+	Own      bool
 	Received time.Time
 }
 
@@ -90,7 +89,7 @@ func (p *Pollers) once(ctx context.Context, project *site.Project, only int, now
 	unnamed := len(hints) == 0
 	for _, hint := range hints {
 		// drover's account may be a person's too, so the lists say whether it was more than a status edit.
-		if r.isOwn(ctx, hint) {
+		if hint.Own {
 			unnamed = true
 		} else {
 			r.follow(hint)
@@ -101,14 +100,6 @@ func (p *Pollers) once(ctx context.Context, project *site.Project, only int, now
 		err = r.run(ctx)
 	}
 	return known.busy(), err
-}
-
-func (r *round) isOwn(ctx context.Context, hint Hint) bool {
-	if hint.Editor == "" {
-		return false
-	}
-	self, err := r.api.Login(ctx)
-	return err == nil && strings.EqualFold(self, hint.Editor)
 }
 
 // Forget makes the next poll of every repository nudge all its issues, as after a change of configuration.

@@ -3,6 +3,7 @@ package poll
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -192,7 +193,7 @@ func TestAClosedIssueWakesThoseThatWaitInAnyRepository(t *testing.T) {
 func TestAHintNudgesWhatNoListShows(t *testing.T) {
 	w := newWatch(t)
 	issue, pull, head := w.withPull(pipeline.StageAwaitingReview)
-	for _, hint := range []Hint{{SHA: head}, {Numbers: []int{pull}, Editor: scene.Maintainer}, {Numbers: []int{issue}}} {
+	for _, hint := range []Hint{{SHA: head}, {Numbers: []int{pull}}, {Numbers: []int{issue}}} {
 		w.quieten()
 		assert.True(t, w.poll(1, hint)[w.id(issue)], hint)
 	}
@@ -201,7 +202,7 @@ func TestAHintNudgesWhatNoListShows(t *testing.T) {
 func TestDroversOwnWritesShareOneLateLook(t *testing.T) {
 	w := newWatch(t)
 	issue := w.running(pipeline.StageBuild)
-	own := Hint{Numbers: []int{issue}, Editor: scene.Bot}
+	own := Hint{Numbers: []int{issue}, Own: true}
 	w.quieten()
 	for _, label := range []pipeline.StateLabel{pipeline.LabelQueued, pipeline.LabelWorking} {
 		w.Label(scene.Bot, issue, string(label))
@@ -212,6 +213,13 @@ func TestDroversOwnWritesShareOneLateLook(t *testing.T) {
 
 	w.Comment(scene.Bot, issue, "/drover cancel")
 	assert.True(t, w.poll(1, own)[w.id(issue)], "a person who shares the account is heard at once")
+}
+
+func TestADeliveryIsDroversOwnOnlyIfItsAccountMadeTheChange(t *testing.T) {
+	w := newWatch(t)
+	for editor, own := range map[string]bool{strings.ToUpper(scene.Bot): true, scene.Maintainer: false, "": false} {
+		assert.Equal(t, own, w.pollers.isOwn(t.Context(), delivery{repo: w.Name, editor: editor}), editor)
+	}
 }
 
 func TestALabelRemovedAndAddedBetweenTwoPollsIsOffered(t *testing.T) {

@@ -23,8 +23,8 @@ const (
 )
 
 type delivery struct {
-	repo string
-	hint Hint
+	repo, editor string
+	hint         Hint
 }
 
 // Webhooks adds /webhook/github and /webhook/gitea to a mux. Deliveries are acted on until the context ends.
@@ -35,7 +35,7 @@ func (p *Pollers) Webhooks(ctx context.Context, mux *http.ServeMux) {
 			Secret: func(name string) string { return strings.TrimSpace(os.Getenv(p.onForge(kind, name).WebhookSecretEnv)) },
 			Nudge: func(nudge webhook.Nudge) {
 				select {
-				case deliveries <- delivery{p.onForge(kind, nudge.Repo).Name, Hint{Numbers: nudge.Numbers, SHA: nudge.SHA, Editor: nudge.Editor, Received: time.Now()}}:
+				case deliveries <- delivery{p.onForge(kind, nudge.Repo).Name, nudge.Editor, Hint{Numbers: nudge.Numbers, SHA: nudge.SHA, Received: time.Now()}}:
 				default:
 				}
 			},
@@ -46,36 +46,59 @@ func (p *Pollers) Webhooks(ctx context.Context, mux *http.ServeMux) {
 	go p.answer(ctx, deliveries)
 }
 
+// pile holds the hints of each repository that is due a round.
+type pile struct {
+	hints map[string][]Hint
+	// fresh says that it has grown since the last round, and news that it has by more than drover's own doing.
+	fresh, news bool
+}
+
 // answer polls the repositories that deliveries name, once for all that have piled up, and again until nothing is left over.
 func (p *Pollers) answer(ctx context.Context, deliveries <-chan delivery) {
-	hints := map[string][]Hint{}
-	for {
-		var again <-chan time.Time
-		if len(hints) > 0 {
-			again = time.After(settling)
-		}
-		select {
-		case d := <-deliveries:
-			hints[d.repo] = append(hints[d.repo], d.hint)
-		case <-again:
-		case <-ctx.Done():
-			return
-		}
-		for range len(deliveries) {
-			d := <-deliveries
-			hints[d.repo] = append(hints[d.repo], d.hint)
-		}
-		began := time.Now()
-		for repo, told := range hints {
-			if hints[repo] = nil; !p.poke(ctx, repo, told) {
-				delete(hints, repo)
+	due := pile{hints: map[string][]Hint{}}
+	// gather piles up deliveries until the time comes, or there are enough.
+	gather := func(until <-chan time.Time, enough func() bool) {
+		for !enough() || len(deliveries) > 0 {
+			select {
+			case d := <-deliveries:
+				d.hint.Own = p.isOwn(ctx, d)
+				due.hints[d.repo], due.fresh, due.news = append(due.hints[d.repo], d.hint), true, due.news || !d.hint.Own
+			case <-until:
+				return
+			case <-ctx.Done():
+				return
 			}
 		}
-		select {
-		case <-time.After(min(restFactor*time.Since(began), longestRest)):
-		case <-ctx.Done():
-		}
 	}
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		if len(due.hints) > 0 {
+			again = time.After(settling)
+		}
+		gather(again, func() bool { return due.fresh })
+		began, hadNews := time.Now(), due.news
+		due.fresh, due.news = false, false
+		for repo, told := range due.hints {
+			if due.hints[repo] = nil; !p.poke(ctx, repo, told) {
+				delete(due.hints, repo)
+			}
+		}
+		// News waits only for the rest that other news has caused.
+		gather(time.After(min(restFactor*time.Since(began), longestRest)), func() bool { return due.news && !hadNews })
+	}
+}
+
+func (p *Pollers) isOwn(ctx context.Context, d delivery) bool {
+	project, err := p.Site.Project(d.repo, "")
+	if err != nil || d.editor == "" {
+		return false
+	}
+	api, err := project.API()
+	if err != nil {
+		return false
+	}
+	self, err := api.Login(ctx)
+	return err == nil && strings.EqualFold(self, d.editor)
 }
 
 func (p *Pollers) poke(ctx context.Context, repo string, hints []Hint) (busy bool) {
